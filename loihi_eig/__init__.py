@@ -1,0 +1,1 @@
+"""Spiking networks that learn generalised eigenvectors within the limits of Loihi 2."""

@@ -1,0 +1,1 @@
+"""The chip network: its description, its neurons and rules, and the two ways to run it."""

@@ -1,0 +1,1 @@
+"""The compiled emulator, which equals Lava bit for bit."""

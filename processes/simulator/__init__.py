@@ -1,0 +1,1 @@
+"""Circuits on Lava, and on its CPU simulator."""

@@ -1,0 +1,1 @@
+"""The float networks, the exact solver and the metrics, in plain NumPy."""
