@@ -5,6 +5,7 @@ TAG_MIN, TAG_MAX = -256, 255  # the tag t
 MARK_MAX = 63  # the tag d
 TRACE_MAX = 127
 TRACE_TAU_MAX = 65535
+TRACE_DRAWS_PER_STEP = 2  # from the generator that rounds the traces
 EPOCH_MAX = 63
 MANTISSA_MIN, MANTISSA_MAX = -8, 7
 EXPONENT_MIN, EXPONENT_MAX = -7, 8
@@ -16,13 +17,21 @@ STATE_MAX = 2 ** (STATE_BITS - 1) - 1
 NEURONS_PER_CORE = 8192
 SYNAPSE_BYTES_PER_CORE = 128 * 1024
 CORES = 128
+STORED_BITS = {"w": 8, "d": 6, "t": 9}  # of one synapse
 
 # A rule sums its products in an accumulator that has this many bits below a weight's unit.
 FRACTION_BITS = 7
 ACCUMULATOR_BITS = 15  # without the sign
+ACCUMULATOR_MAX = 2**ACCUMULATOR_BITS - 1
+ACCUMULATOR_MIN = -(2**ACCUMULATOR_BITS) - 1  # Lava saturates one below two's complement
 MANTISSA_BITS = 4
 TRACE_BITS = 7
 SYNAPTIC_BITS = 9  # w, t and d, and sgn() of them
+
+TRACE_DRAWS_PER_STEP = 2  # Lava draws two random numbers a step, and uses the second
+
+# Where Lava's CPU model clips each variable. It is laxer than the chip.
+LAVA_RANGES = {"w": (-256, 255), "d": (0, 255), "t": (-257, 255)}
 
 
 def product_shift(factor_bits: int) -> int:

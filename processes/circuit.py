@@ -21,6 +21,8 @@ from loihi_eig.processes.rules import Rule
 
 Integers = NDArray[np.int32]
 
+TEACHING_ROWS = 4  # y0…y3
+
 
 class NeuronModel(NamedTuple):
     """A kind of neuron: its integer step, and the names of the rows that the step works on.
@@ -58,6 +60,14 @@ class Population(NamedTuple):
     constants: tuple[int, ...]
     listens: Mapping[str, tuple[int, ...]]
     channel: int | None = None
+
+    @property
+    def phases(self) -> list[tuple[int, ...]]:
+        """When each compartment is read, in order. An input reads its sample on phase 0."""
+        phases = [tuple(self.listens.get(name, ())) for name in self.model.compartments]
+        if self.channel is not None:
+            phases[0] += (0,)
+        return phases
 
 
 class Projection(NamedTuple):
@@ -102,12 +112,24 @@ class Circuit(NamedTuple):
         return sum(p.size for p in self.populations if p.channel is not None)
 
     def population(self, name: str) -> Population:
-        return next(p for p in self.populations if p.name == name)
+        for population in self.populations:
+            if population.name == name:
+                return population
+        raise ValueError(f"The circuit has no population named {name!r}.")
 
     def shape(self, projection: Projection) -> tuple[int, ...]:
         """(targets, sources), or (targets,) for a one-to-one projection."""
         sizes = self.population(projection.target).size, self.population(projection.source).size
         return sizes[:1] if projection.one_to_one else sizes
+
+    def as_samples(self, samples: np.ndarray) -> Integers:
+        """The samples in the layout that both back ends take."""
+        if samples.ndim != 2 or samples.shape[1] != self.channels or samples.dtype != np.int32:
+            raise ValueError(
+                f"The circuit takes int32 samples of shape (N, {self.channels}), "
+                f"but got {samples.dtype} of shape {samples.shape}."
+            )
+        return samples if samples.flags.carray else samples.copy()
 
 
 @dataclass

@@ -1,1 +1,5 @@
-"""The compiled emulator, which equals Lava bit for bit."""
+"""The chip network compiled for the CPU, bit for bit equal to Lava's simulator."""
+
+from loihi_eig.processes.emulator.runner import Emulator
+
+__all__ = ["Emulator"]

@@ -1,0 +1,307 @@
+"""What all estimators share. A task adds its rows, its layout, and the meaning of its outputs."""
+
+import copy
+import warnings
+from typing import Any, ClassVar, NamedTuple, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import validate_data
+
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.learning.learner import Learner
+from loihi_eig.learning.readout import Readout
+from loihi_eig.learning.rows import Rows
+from loihi_eig.learning.training import Trainer, in_order
+from loihi_eig.processes.networks import Layout
+from loihi_eig.validation import as_rows, check_settings, check_size
+
+Floats = NDArray[np.float64]
+Self = TypeVar("Self", bound="EigenNetwork")
+
+
+class Answer(NamedTuple):
+    """A task's reading of the network: which outputs it keeps, in order, and their scales."""
+
+    eigenvalues: Floats  # (outputs,)
+    scales: Floats  # (views, outputs)
+    mean: Floats
+    kept: slice | NDArray[np.intp] = slice(None)  # in the order to show them
+
+
+class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """A spiking network that learns the top solutions of ``A w = λ B w``.
+
+    Parameters
+    ----------
+    n_components : int or None
+        How many to learn. None means as many as there are channels.
+    backend : {"emulator", "reference", "lava"}
+        The 8-bit chip network, compiled; the same network in floats; or the chip network on
+        Lava's CPU simulator, which gives the emulator's result bit for bit.
+    ordered : bool
+        If True, row i is eigenvector i. If False, M is symmetric, as in the paper, and the rows
+        are some rotation of the eigenvectors.
+    learning_rate : "auto" or float
+        A number fixes η, the share of a filter that one row replaces.
+    n_presentations : "auto" or int
+        How many rows ``fit`` presents in all. "auto" stops when the weights have settled.
+    record_every : int or None
+        Keep ``components_`` in ``history_`` after every so many rows.
+    random_state : int, RandomState or None
+        Sets the initial weights and the order of rows, alike on all back ends.
+
+    Attributes
+    ----------
+    components_ : ndarray of shape (k, n)
+        Filters that act on ``X − mean_``: the map that ``transform`` computes.
+    mean_ : ndarray of shape (n,)
+    eigenvalues_ : ndarray of shape (k,)
+    history_ : ndarray of shape (checkpoints, k, n)
+    synapses_ : dict of integer arrays
+        ``"<projection>.weights"`` and ``"<projection>.tags"``, on fixed-point back ends.
+    saturations_ : dict of int
+        How often each population and projection met a limit, on fixed-point back ends.
+    n_samples_seen_, n_skipped_, n_restarts_ : int
+        Rows presented; isolated huge rows left out; changes of the stream noticed.
+    converged_ : bool
+        Whether ``fit`` found the weights settled.
+    """
+
+    _inputs: ClassVar[tuple[str, ...]] = ("X",)  # the names of the views, in messages
+
+    def __init__(
+        self,
+        n_components: int | None = 2,
+        *,
+        backend: str = "emulator",
+        ordered: bool = True,
+        learning_rate: float | str = "auto",
+        n_presentations: int | str = "auto",
+        record_every: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.backend = backend
+        self.ordered = ordered
+        self.learning_rate = learning_rate
+        self.n_presentations = n_presentations
+        self.record_every = record_every
+        self.random_state = random_state
+
+    # A task defines these two, and a fit and partial_fit that pass its rows on.
+
+    def _layout(self, views: tuple[int, ...], k: int) -> Layout:
+        raise NotImplementedError
+
+    def _answer(self, readout: Readout) -> Answer:
+        raise NotImplementedError
+
+    def _review(self) -> None:
+        """Warn of, or refuse, what ``fit`` has found."""
+
+    def _interpret(self, readout: Readout) -> Answer:
+        """Outputs with nearly equal eigenvalues may settle in each other's place, so sort them."""
+        answer = self._answer(readout)
+        if readout.layout.ordered and isinstance(answer.kept, slice):
+            return answer._replace(kept=np.argsort(-answer.eigenvalues, kind="stable"))
+        return answer
+
+    def _hardware(self) -> Hardware | None:
+        return None if self.backend == "reference" else Hardware(self.backend)
+
+    def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
+        """Set up a new network, and return the generator of the rows' order."""
+        self._settings = self.get_params()
+        check_settings(self._settings)
+        k = int(self.n_components or min(rows.views))
+        layout = self._layout(rows.views, k)
+        check_size(rows.views, self._inputs, k, layout.whitened)
+        validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = rows.views[0]
+        seed = int(check_random_state(self.random_state).randint(2**31))
+        rate = None if self.learning_rate == "auto" else float(self.learning_rate)
+        ridge = float(self._settings.get("ridge", 0))
+        self._learner = Learner(layout, self._hardware(), ridge, rate, seed)
+        self._history: list[Floats] = []
+        self._reading: tuple[Readout, Answer] | None = None
+        self.converged_ = False
+        return np.random.default_rng(seed)
+
+    def _trainer(self) -> Trainer:
+        return Trainer(self._learner, self.record_every, self._record)
+
+    def _record(self) -> None:
+        readout = Readout(self._learner)
+        self._history.append(components(readout, self._interpret(readout)))
+
+    def _fit(self: Self, X: ArrayLike, rows: Rows) -> Self:
+        if rows.count < 2:
+            raise ValueError(
+                "fit got 1 sample, which varies in no direction. Give it more rows, "
+                "or feed a stream to partial_fit."
+            )
+        model = copy.copy(self)  # so that a failure leaves this one as it was
+        rng = model._begin(X, rows)
+        learner = model._learner
+        presentations = None if self.n_presentations == "auto" else int(self.n_presentations)
+        convergence = model._trainer().fit(rows, rng, presentations)
+        data = in_order(rows, learner.chunk_rows) if learner.layout.whitened else None
+        readout = Readout(learner, data)
+        model._reading = readout, model._interpret(readout)
+        model.converged_ = convergence.halves_agree() if presentations else convergence.is_reached
+        model._review()
+        self.__dict__ = model.__dict__
+        if not (presentations or self.converged_):
+            warnings.warn(convergence.complaint(), ConvergenceWarning, stacklevel=3)
+        return self
+
+    def _partial_fit(self: Self, X: ArrayLike, rows: Rows) -> Self:
+        if not self.__sklearn_is_fitted__():
+            model = copy.copy(self)
+            model._begin(X, rows)
+        else:
+            for view, n in enumerate(rows.views):
+                self._check_channels(X, n, view)
+            self._follow_settings()
+            # Only a run on Lava can fail halfway.
+            model = copy.deepcopy(self) if self.backend == "lava" else self
+        model._reading = None
+        model._trainer().stream(rows)
+        self.__dict__ = model.__dict__
+        return self
+
+    def _follow_settings(self) -> None:
+        """Take up what ``set_params`` has changed, if a running network can."""
+        changed = {name for name, was in self._settings.items() if getattr(self, name) is not was}
+        if not changed:
+            return
+        settings = self.get_params()
+        check_settings(settings)
+        changed = {name for name in changed if settings[name] != self._settings[name]}
+        changed -= {"n_presentations", "record_every", "random_state"}
+        if "reference" not in (self.backend, self._settings["backend"]):
+            changed.discard("backend")
+        if changed:
+            name = min(changed)
+            raise ValueError(
+                f"{name} has changed from {self._settings[name]!r} to {settings[name]!r} since "
+                "learning began. Set it back, or call fit to start anew."
+            )
+        if self.backend != self._settings["backend"]:
+            self._learner.network.move_to(self.backend)
+            if self._reading:
+                self._reading[0].network.move_to(self.backend)
+        self._settings = settings
+
+    def _check_channels(self, X: ArrayLike, n: int, view: int) -> None:
+        if view == 0 and (type(X) is not np.ndarray or hasattr(self, "feature_names_in_")):
+            validate_data(self, X, reset=False, skip_check_array=True)
+        expected = self._learner.layout.views[view]
+        if n != expected:
+            raise ValueError(
+                f"{self._inputs[view]} has {n} features, but {type(self).__name__} is expecting "
+                f"{expected} features as input. Pass the same columns, or call fit to start anew."
+            )
+
+    def _rows(self, data: ArrayLike, name: str = "X") -> NDArray[np.floating]:
+        return as_rows(data, name, type(self).__name__)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_learner" in self.__dict__
+
+    def _fitted(self) -> Learner:
+        if not self.__sklearn_is_fitted__():
+            name = type(self).__name__
+            raise NotFittedError(f"This {name} is not fitted yet. Call fit or partial_fit first.")
+        return self._learner
+
+    def _read(self) -> tuple[Readout, Answer]:
+        learner = self._fitted()
+        if self._reading is None:
+            readout = Readout(learner)
+            self._reading = readout, self._interpret(readout)
+        return self._reading
+
+    def _scores(self, data: ArrayLike, view: int = 0) -> Floats:
+        """The frozen network's outputs for one view."""
+        self._fitted()
+        rows = self._rows(data, self._inputs[view])
+        self._check_channels(data, rows.shape[1], view)
+        self._follow_settings()
+        readout, answer = self._read()
+        outputs = readout.respond(rows - answer.mean[readout.layout.slices[view]], view)
+        return (outputs * answer.scales[view])[:, answer.kept]
+
+    def transform(self, X: ArrayLike) -> Floats:
+        """Run the frozen network on X (N, n), and return its outputs (N, k)."""
+        return self._scores(X)
+
+    def inverse_transform(self, Z: ArrayLike) -> Floats:
+        """The rows (N, n) of X that best explain the outputs Z (N, k)."""
+        readout, answer = self._read()
+        view = readout.layout.slices[0]
+        filters, outputs = self.components_[:, view], self._rows(Z, "Z")
+        if outputs.shape[1] != len(filters):
+            raise ValueError(
+                f"Z has {outputs.shape[1]} columns, but the model has {len(filters)} components. "
+                "Pass what transform returned."
+            )
+        patterns = readout.patterns[answer.kept]
+        return outputs @ np.linalg.pinv(patterns @ filters.T) @ patterns + answer.mean[view]
+
+    @property
+    def components_(self) -> Floats:
+        return components(*self._read())
+
+    @property
+    def mean_(self) -> Floats:
+        return self._read()[1].mean.copy()
+
+    @property
+    def eigenvalues_(self) -> Floats:
+        answer = self._read()[1]
+        return answer.eigenvalues[answer.kept].copy()
+
+    @property
+    def history_(self) -> Floats:
+        shape = self.components_.shape
+        return np.array(self._history).reshape(-1, *shape)
+
+    @property
+    def synapses_(self) -> dict[str, NDArray[np.int32]]:
+        return self._chip().synapses()
+
+    @property
+    def saturations_(self) -> dict[str, int]:
+        return self._chip().saturations()
+
+    @property
+    def n_samples_seen_(self) -> int:
+        return self._fitted().n_rows
+
+    @property
+    def n_skipped_(self) -> int:
+        return self._fitted().statistics.n_skipped
+
+    @property
+    def n_restarts_(self) -> int:
+        return self._fitted().n_restarts
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.eigenvalues_)
+
+    def _chip(self) -> Any:
+        network = self._fitted().network
+        if self._settings["backend"] == "reference":
+            raise AttributeError("The reference has no integer synapses. Use backend='emulator'.")
+        return network
+
+
+def components(readout: Readout, answer: Answer) -> Floats:
+    scales = np.repeat(answer.scales.T, readout.layout.views, axis=1)
+    return (readout.filters * scales)[answer.kept]

@@ -1,0 +1,67 @@
+"""Whether learning has settled: the two halves of the averaged run give the same answer."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.learning.averaging import Span
+from loihi_eig.learning.encoder import Parts
+from loihi_eig.learning.learner import Learner, quotients
+from loihi_eig.learning.statistics import BACKGROUND
+from loihi_eig.reference.metrics import row_cosines, subspace_error
+
+Floats = NDArray[np.float64]
+
+SUBSPACE_TOLERANCE = 2e-4  # the average of both halves is about four times closer than this
+ROW_TOLERANCE = 2e-3  # sin²
+DISTINCT = 0.02  # rows whose eigenvalues are closer than this may turn into each other
+LEARNING_TIME = 20.0  # Σ η in each half: rows that cannot have moved prove nothing by agreeing
+AGREEMENTS = 2  # in a row
+
+
+class Convergence:
+    def __init__(self, learner: Learner, sample: Parts) -> None:
+        self.learner = learner
+        self.agreements, self.disagreement = 0, 1.0
+        samples, sources = learner.standardise(sample)
+        self.samples = samples[learner.roles[sources[:, 0], BACKGROUND] == 1]
+
+    @property
+    def is_reached(self) -> bool:
+        return self.agreements >= AGREEMENTS
+
+    def responses(self, span: Span) -> Floats:
+        """Rows whose angles are the filters' angles in the metric of B."""
+        layout = self.learner.layout
+        filters = span.weights.filters(layout, self.learner.network.whitening())
+        if not layout.whitened:
+            return filters
+        return np.hstack([filters[:, view] @ self.samples[:, view].T for view in layout.slices])
+
+    def check(self) -> bool:
+        """Compare the halves once more, and return whether learning has settled."""
+        self.agreements = self.agreements + 1 if self.halves_agree() else 0
+        return self.is_reached
+
+    def halves_agree(self) -> bool:
+        learner = self.learner
+        if len(learner.window.spans) < 2:
+            return False
+        older, newer = learner.window.halves()
+        live = learner.live_outputs(newer)
+        if not live.any():
+            return True
+        if min(older.learning_time[live].min(), newer.learning_time[live].min()) < LEARNING_TIME:
+            return False
+        before, after = self.responses(older)[live], self.responses(newer)[live]
+        self.disagreement = subspace_error(before, after)
+        values = quotients(newer, learner.layout)[live]
+        distinct = np.isclose(values, values[:, None], DISTINCT, 0).sum(axis=1) == 1
+        turned = 1 - row_cosines(before, after)[distinct & learner.layout.ordered] ** 2
+        return self.disagreement < SUBSPACE_TOLERANCE and bool((turned < ROW_TOLERANCE).all())
+
+    def complaint(self) -> str:
+        return (
+            f"The weights had not settled after {self.learner.n_rows:,} rows. Some eigenvalues may "
+            "be nearly equal, or far below the first. Try another n_components, or set "
+            "n_presentations higher."
+        )

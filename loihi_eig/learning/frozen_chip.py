@@ -1,0 +1,98 @@
+"""The chip network with its averaged weights written back, and learning off."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.learning.hardware import Hardware, saturations, wire
+from loihi_eig.learning.weights import Weights
+from loihi_eig.processes import chip, limits
+from loihi_eig.processes import principal_neurons as principal
+from loihi_eig.processes.circuit import Integers, State
+from loihi_eig.processes.input_neurons import TARGET_ONLY
+from loihi_eig.processes.networks import Layout, Setting, eigen_circuit
+from loihi_eig.processes.plasticity import exponent_above
+
+Floats = NDArray[np.float64]
+
+# The network is linear, so every row is sent at the size that uses the payloads best.
+INPUT_PEAK = 30_000
+PLAIN_SIGNAL_BITS, PLAIN_UNIT = (10,), 8
+WHITENED_SIGNAL_BITS, WHITENED_UNIT = (11, 7, 5), 11
+LATERAL_UNIT_MAX = 12
+CHUNK_VALUES = 2**18
+RETRY_FACTOR = 8
+
+
+class FrozenChipNetwork:
+    """``filters`` is the map that the 8-bit weights compute; ``respond`` runs the network."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        weights: Weights,
+        whitening: list[list[Floats]],
+        hardware: Hardware,
+    ) -> None:
+        k = layout.n_outputs
+        if not layout.ordered:  # 8 bits of a full M would blur the weak components
+            weights, layout = Weights(weights.filters(layout), np.eye(k)), layout._replace(ordered=True)
+        self.layout, self.hardware = layout, hardware
+        bits = WHITENED_SIGNAL_BITS if layout.whitened else PLAIN_SIGNAL_BITS
+        forward = hardware.precision(WHITENED_UNIT if layout.whitened else PLAIN_UNIT, -20)
+
+        # Each neuron gets its own scale, so that its largest weight is the largest there is.
+        largest = -chip.WEIGHT_MIN - 2**forward.step
+        sizes = np.abs(weights.forward).max(axis=1, keepdims=True)
+        scales = largest * 2.0**-forward.unit / np.where(sizes > 0, sizes, 1)
+        inhibition = (weights.lateral - np.eye(k)) * scales / scales.T
+        unit = -exponent_above(max(np.abs(inhibition).max() / largest, 2.0**-LATERAL_UNIT_MAX))
+        lateral = forward._replace(unit=max(unit, 0))
+        W, M = forward.encode(weights.forward * scales)[0], lateral.encode(inhibition)[0]
+
+        setting = Setting(bits, forward, lateral, forward._replace(unit=layout.whitening_unit))
+        self.circuit = eigen_circuit(layout, setting)
+        self.state = State.at_rest(self.circuit)
+        wire(self.circuit, self.state)
+        written = {"lateral": M}
+        for view, channels in enumerate(layout.slices):
+            written[layout.named("forward", view)] = W[:, channels]
+            for name, P in zip(layout.whitening_names(view), whitening[view], strict=True):
+                written[name] = P * 2**layout.whitening_unit
+        for name, values in written.items():
+            self.state.arrays[f"{name}.weights"][:] = values
+        limits.check(self.circuit, self.state)
+
+        rounded = Weights(W * 2.0**-forward.unit, M * 2.0**-lateral.unit + np.eye(k))
+        self.filters = rounded.filters(layout, whitening) / scales
+        self.output_scale = 2.0 ** (bits[0] - principal.OUTPUT_BITS) / scales.T
+        self.norm_limit = chip.STATE_MAX / (1.01 * max(1, np.linalg.norm(W, axis=1).max()))
+
+    def respond(self, samples: Floats) -> Floats:
+        chunk = max(1, CHUNK_VALUES // samples.shape[1])
+        outputs = np.empty((len(samples), self.layout.n_outputs))
+        for start in range(0, len(samples), chunk):
+            rows = samples[start : start + chunk]
+            if self.layout.whitened:
+                sizes = np.abs(rows).max(axis=1) / INPUT_PEAK
+            else:
+                sizes = np.sqrt(np.einsum("ij,ij->i", rows, rows)) / self.norm_limit
+            sizes[sizes == 0] = 1
+            outputs[start : start + chunk] = self.run(rows, sizes[:, None])
+        return outputs * self.output_scale
+
+    def run(self, rows: Floats, sizes: Floats) -> Floats:
+        """Present ``rows / sizes``. A row that saturates a neuron is found and sent smaller."""
+        samples: Integers = np.empty((len(rows), self.circuit.channels), np.int32)
+        samples[:, -1] = TARGET_ONLY
+        samples[:, : rows.shape[1]] = np.rint(rows / sizes)
+        before = saturations(self.circuit, self.state)
+        registers = self.hardware.runner(self.circuit, self.state).run(samples)
+        if saturations(self.circuit, self.state) == before:
+            return registers[:, principal.R.output] * sizes
+        if len(rows) == 1:
+            return self.run(rows, sizes * RETRY_FACTOR)
+        halves = slice(len(rows) // 2), slice(len(rows) // 2, None)
+        return np.vstack([self.run(rows[half], sizes[half]) for half in halves])
+
+    def move_to(self, backend: str) -> None:
+        self.hardware = self.hardware._replace(backend=backend)

@@ -1,0 +1,39 @@
+"""Where a chip network runs, and with how many bits."""
+
+from typing import NamedTuple
+
+from loihi_eig.processes.circuit import Circuit, State
+from loihi_eig.processes.emulator import Emulator
+from loihi_eig.processes.input_neurons import LINK_WEIGHT
+from loihi_eig.processes.plasticity import CARRY_BITS_MAX, FULL_WEIGHT_BITS, Precision
+from loihi_eig.processes.simulator import Simulator
+
+RUNNERS = {"emulator": Emulator, "lava": Simulator}
+
+
+class Hardware(NamedTuple):
+    backend: str
+    weight_bits: int = FULL_WEIGHT_BITS  # of W and M
+    carry: bool = True
+
+    def runner(self, circuit: Circuit, state: State) -> Emulator | Simulator:
+        return RUNNERS[self.backend](circuit, state)
+
+    def precision(self, unit: int, hebbian: int, has_gaps: bool = False) -> Precision:
+        """``has_gaps``: some synapses do not exist, and the carry has to keep their tags down."""
+        carry_bits = (CARRY_BITS_MAX - has_gaps) * self.carry
+        return Precision.choose(unit, hebbian, self.weight_bits, carry_bits)
+
+
+def wire(circuit: Circuit, state: State) -> None:
+    """Give the fixed synapses their weight."""
+    for projection in circuit.projections:
+        if projection.rule is None:
+            state.arrays[f"{projection.name}.weights"][:] = LINK_WEIGHT
+
+
+def saturations(circuit: Circuit, state: State) -> dict[str, int]:
+    """Values that neurons had to clip, and weights and tags that read-backs found at a limit."""
+    neurons = {p.name: state.register(p, "saturations") for p in circuit.populations}
+    synapses = {p.name: state.arrays[f"{p.name}.pinned"] for p in circuit.projections if p.watched}
+    return {name: int(counts.sum()) for name, counts in (neurons | synapses).items()}

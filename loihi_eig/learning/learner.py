@@ -1,0 +1,200 @@
+"""Drive a network through a stream, block by block.
+
+Scales and rates change only at checkpoints, which fall at fixed counts of rows. So the way
+that the stream is cut into calls changes nothing.
+"""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.learning import encoder, moments
+from loihi_eig.learning.averaging import Span, Window, joined
+from loihi_eig.learning.change import ChangeDetector
+from loihi_eig.learning.chip_network import ChipNetwork
+from loihi_eig.learning.encoder import Backlog, Parts, SampleForm
+from loihi_eig.learning.float_network import FloatNetwork
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.learning.moments import Moments
+from loihi_eig.learning.rows import taking_turns
+from loihi_eig.learning.schedule import Schedule
+from loihi_eig.learning.statistics import Statistics
+from loihi_eig.learning.weights import READ_EVERY, Weights, initial_weights
+from loihi_eig.learning.whitening import WhiteningPhase
+from loihi_eig.processes.networks import Layout
+
+Floats = NDArray[np.float64]
+
+BLOCK_GROWTH = 0.25  # of the rows since learning began
+STREAM_BLOCK_MAX = 4096  # rows: how long a change of the stream can go unnoticed
+BLOCK_MAX = 2**20
+CHUNK_VALUES = 2**17  # encoded at a time, so that they stay in the processor's cache
+SILENT = 1e-6  # of the strongest output's variance
+SILENT_SOURCE = 1e-2  # FOBI's sources differ far less than principal components do
+NO_BACKLOG = Backlog.empty(0)
+NO_SIGNS = np.empty((0, 0))
+
+
+class Learner:
+    def __init__(
+        self,
+        layout: Layout,
+        hardware: Hardware | None,
+        ridge: float,
+        learning_rate: float | None,
+        seed: int,
+    ) -> None:
+        self.layout, self.learning_rate = layout, learning_rate
+        weight_rng, self.ridge_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
+        self.initial = initial_weights(layout, weight_rng)
+        self.network = (
+            ChipNetwork(layout, self.initial, hardware) if hardware else FloatNetwork(layout, self.initial)
+        )
+        self.statistics = Statistics(layout, ridge)
+        self.roles = np.array([[1, 0], [0, 1]] if layout.contrasted else [[1, 1]], np.int32)
+        self.is_stream = True  # otherwise the rows are shuffled, and their statistics are known
+        self.n_rows = self.n_divergences = self.n_restarts = 0
+        self.chunk_rows = max(16, CHUNK_VALUES // sum(layout.views))
+        self.backlog = Backlog.empty(sum(layout.views) * layout.whitened)
+        self.begin()
+        self.open_block(1.0)
+
+    def begin(self) -> None:
+        self.age = self.whitened_at = 0
+        self.schedule = Schedule(self.layout, self.learning_rate)
+        self.whitening = WhiteningPhase(self.layout, self.n_divergences)
+        self.window, self.detector = Window(), ChangeDetector()
+
+    def open_block(self, rescaled: float) -> None:
+        lateral = None if self.layout.ordered else self.network.weights().lateral
+        self.pace = self.schedule.pace(self.age - self.whitened_at, rescaled, (self.whitening.rate, self.whitening.frozen_layers), lateral)
+        self.network.tune(self.pace)
+        self.moments = Moments.zeros(self.layout)
+        self.block_start, self.block_rows = self.network.presented, 0
+        length = min(max(8, 3 * self.age), 64) if self.age < 256 else int(BLOCK_GROWTH * self.age)
+        if self.whitening.rate:
+            length = min(length, self.whitening.block_rows)
+        self.rows_to_checkpoint = min(length, STREAM_BLOCK_MAX if self.is_stream else BLOCK_MAX)
+
+    def know(self) -> None:
+        """Take the surveyed statistics as final, for rows that now come shuffled."""
+        self.statistics.close_block(may_forget=False)
+        self.statistics.rescale()
+        self.statistics.set_ridge()
+        self.is_stream = False
+
+    def encoded(
+        self, parts: Parts, signs: Floats, counts: bool, backlog: Backlog, form: SampleForm
+    ) -> Iterator[tuple[np.ndarray, NDArray[np.int32]]]:
+        """The parts as samples, and each sample's group and copies; usually in one batch."""
+        scaling, block, n_parts = self.statistics.scaling, self.statistics.block, len(parts.groups)
+        room, done = n_parts + 2 * encoder.SAMPLES_A_PART, 0
+        while done < n_parts:
+            samples = np.empty((room, sum(self.layout.views) + form.spare_channels), form.dtype)
+            sources = np.empty((room, 2), np.int32)
+            done, filled = encoder.encode(
+                parts, signs, done, scaling, block, counts, backlog, form.unit, samples, sources
+            )
+            yield samples[:filled], sources[:filled]
+
+    def standardise(self, parts: Parts) -> tuple[Floats, NDArray[np.int32]]:
+        """Encode in floats, with no ridge, and leave the statistics alone."""
+        samples, sources = zip(*self.encoded(parts, NO_SIGNS, False, NO_BACKLOG, SampleForm()), strict=True)
+        return np.vstack(samples), np.vstack(sources)
+
+    def learn(self, parts: Parts, n_rows: int) -> None:
+        """Present the parts of ``n_rows`` rows, which must not run past the checkpoint."""
+        if len(parts.groups) > n_rows:
+            parts = taking_turns(parts, self.n_rows)
+        signs = self.ridge_rng.random(parts.values.shape) if self.statistics.ridge else NO_SIGNS
+        for samples, sources in self.encoded(parts, signs, self.is_stream, self.backlog, self.network.form):
+            if len(samples):
+                signals = self.network.run(samples, self.gates(sources))
+                moments.gather(self.moments, signals, samples, sources, self.roles)
+        self.n_rows += n_rows
+        self.age += n_rows
+        self.block_rows += n_rows
+        self.rows_to_checkpoint -= n_rows
+        if not self.rows_to_checkpoint:
+            self.checkpoint()
+
+    def gates(self, sources: NDArray[np.int32]) -> NDArray[np.int32]:
+        gates = self.roles.take(sources[:, 0], axis=0)
+        if self.layout.norm_weighted:  # the norm of a copy is that much smaller than the row's
+            gates[:, 1] = sources[:, 1]
+        return gates
+
+    def block_moments(self) -> Floats:
+        return self.moments.sums * self.network.signal_unit**-moments.POWERS
+
+    def in_background_units(self, sums: Floats) -> Floats:
+        """The moments to keep, without the extra gain that the target's samples were given."""
+        kept, gain = sums[moments.KEPT].copy(), self.statistics.target_gain or 1.0
+        kept[moments.TARGET] /= gain**2
+        kept[moments.FOURTH] /= gain**4
+        return kept
+
+    def live_outputs(self, span: Span) -> NDArray[np.bool_]:
+        """Which outputs carry a signal. The others found no direction left to take."""
+        variance = span.moments[moments.TARGET]
+        return variance > (SILENT_SOURCE if self.layout.norm_weighted else SILENT) * variance.max()
+
+    def block_span(self) -> Span:
+        reads = self.network.presented // READ_EVERY - self.block_start // READ_EVERY
+        sums = self.in_background_units(self.block_moments())
+        time = self.pace.rates.forward * self.moments.counts[moments.N_SAMPLES]
+        weights = self.network.weight_sums(reads)
+        return Span(self.block_rows, reads, *weights, sums, self.moments.counts.copy(), self.moments.patterns.copy(), time)
+
+    def average(self) -> tuple[Weights, Span]:
+        """The averaged weights and the sums behind them, up to the very last row."""
+        span = joined([*self.window.spans, self.block_span()])
+        return span.weights if span.reads else self.network.weights(), span
+
+    def checkpoint(self) -> None:
+        span, statistics = self.block_span(), self.statistics
+        has_diverged = not np.isfinite(self.moments.sums).all() or self.whitening.has_run_away(self.network)
+        self.n_divergences += has_diverged
+        if self.moments.counts[moments.N_SAMPLES] and not has_diverged and statistics.target_gain:
+            share = min(1.0, span.rows / (0.8 * BLOCK_GROWTH * self.age))
+            self.schedule.observe(self.block_moments(), self.moments.counts[moments.N_SAMPLES], share)
+        if self.whitening.rate:  # the same W means another filter each time that P moves
+            self.window, self.whitened_at = Window(), self.age
+            self.whitening.advance(span.counts[moments.N_BACKGROUND], self.network)
+        self.window.add(span)
+
+        gain_before = statistics.target_gain
+        if self.is_stream and self.stream_has_changed(span) or has_diverged:
+            self.n_restarts += 1
+            if self.layout.whitened or has_diverged:
+                self.network.reset(self.initial)
+            self.begin()
+        if self.is_stream:
+            if not self.whitening.holds_scales:
+                statistics.rescale()
+            statistics.set_ridge()
+        ratio = statistics.target_gain / gain_before if gain_before and self.age else 1.0
+        self.open_block(ratio**2)
+
+    def stream_has_changed(self, span: Span) -> bool:
+        statistics = self.statistics
+        if statistics.close_block(may_forget=True):
+            return True
+        if self.whitening.holds_scales and statistics.is_outgrown():
+            return True
+        if self.whitening.rate or span.reads < 4 or not span.counts.all():
+            return False
+        if self.detector.has_changed(span.weights.filters(self.layout), quotients(span, self.layout)):
+            statistics.forget()
+            return True
+        return False
+
+
+def quotients(span: Span, layout: Layout) -> Floats:
+    """Each output's ``wᵀAw / wᵀBw``."""
+    values = span.moments[moments.TARGET] / span.counts[moments.N_TARGET]
+    if not layout.whitened or layout.norm_weighted:  # learning itself makes wᵀBw 1
+        return values
+    background = span.moments[moments.VIEW_X] + span.moments[moments.VIEW_Y]
+    return values * span.counts[moments.N_BACKGROUND] / (background + 1e-300)

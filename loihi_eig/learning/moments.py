@@ -1,0 +1,60 @@
+"""Each output's moments, gathered from the principal neurons' signals."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from loihi_eig.processes.networks import Layout
+
+Floats = NDArray[np.float64]
+
+# Rows of the sums. The first four are what the read-out keeps.
+TARGET, VIEW_X, VIEW_Y, FOURTH, ERROR, OUTPUT_PEAK, ERROR_PEAK = range(7)
+KEPT = slice(ERROR)
+POWERS = np.array([2, 2, 2, 4, 2, 1, 1])[:, None]  # of the signals' unit, in each row
+# How many rows counted in A and in B, and how many samples they took.
+N_TARGET, N_BACKGROUND, N_SAMPLES = range(3)
+
+
+class Moments(NamedTuple):
+    sums: Floats  # (7, k)
+    counts: Floats
+    patterns: Floats  # Σ output · input in the first view; not needed where B = I
+
+    @classmethod
+    def zeros(cls, layout: Layout) -> "Moments":
+        k, n = layout.n_outputs, layout.views[0] * layout.whitened
+        return cls(np.zeros((len(POWERS), k)), np.zeros(3), np.zeros((k, n)))
+
+
+@njit(cache=True, error_model="numpy")
+def gather(
+    moments: Moments, signals: np.ndarray, samples: np.ndarray, sources: np.ndarray, roles: np.ndarray
+) -> None:
+    """Add the signals (samples, 5 or more, k) to the moments, one sample at a time.
+
+    So the sums do not depend on how the stream is cut. ``roles`` says, for each group,
+    whether it counts in A and in B.
+    """
+    sums, counts, patterns = moments
+    for s in range(len(signals)):
+        group, copies = sources[s, 0], sources[s, 1]
+        background = roles[group, 1]
+        counts[N_TARGET] += roles[group, 0] / copies
+        counts[N_BACKGROUND] += background / copies
+        counts[N_SAMPLES] += 1
+        for i in range(signals.shape[2]):
+            output = np.float64(signals[s, 0, i])
+            sums[TARGET, i] += output**2
+            sums[FOURTH, i] += copies * output**4
+            sums[OUTPUT_PEAK, i] = max(sums[OUTPUT_PEAK, i], abs(output))
+            for view in range(2):
+                sums[VIEW_X + view, i] += background * np.float64(signals[s, 1 + view, i]) ** 2
+                error = np.float64(signals[s, 3 + view, i])
+                sums[ERROR, i] += error**2
+                sums[ERROR_PEAK, i] = max(sums[ERROR_PEAK, i], abs(error))
+            current = np.float64(background * signals[s, 1, i])
+            for j in range(patterns.shape[1]):
+                patterns[i, j] += current * samples[s, j]

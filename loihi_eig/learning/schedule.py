@@ -1,0 +1,86 @@
+"""The rule that sets the rates, shared by all back ends. It sees only the outputs' moments."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.learning import moments
+from loihi_eig.processes.networks import Layout
+from loihi_eig.reference.network import Rates
+
+Floats = NDArray[np.float64]
+
+# A row's *load* is the mean square of its update at η = 1, so η · load is the row's
+# steady-state jitter. That product starts at JITTER, and falls as 1/√t after HOLD loads of rows.
+JITTER = 0.1
+HOLD = 50
+FOBI = 1.0
+ACTIVITY_SPEED = 4.0  # μ has to follow at over twice W's rate, or the row's norm oscillates
+PEAK_MARGIN = 1.4  # room above the largest value seen lately
+GAIN_MAX = 2.0**13
+WHITENED_GAIN_RANGE = 64.0  # a row this far below the strongest has nothing left to learn
+
+
+class Pace(NamedTuple):
+    """What a network needs to know for one block."""
+
+    rates: Rates
+    gain: Floats  # g
+    rescaled: float  # how much the outputs' variance has just changed with the input's scale
+    output_peak: float
+
+
+class Schedule:
+    def __init__(self, layout: Layout, learning_rate: float | None) -> None:
+        self.layout, self.learning_rate = layout, learning_rate
+        n, k = sum(layout.views), layout.n_outputs
+        self.variance = np.full(k, 1.0 if layout.whitened else 1 / n)  # m, a sample
+        self.error = np.full(k, 3.0 if layout.norm_weighted else 1.0)
+        self.peaks = np.zeros((2, k))
+
+    def observe(self, sums: Floats, n_samples: float, share: float) -> None:
+        """Blend in one block's moments, which make up ``share`` of the recent past."""
+        self.variance += share * (sums[moments.TARGET] / n_samples - self.variance)
+        self.error += share * (sums[moments.ERROR] / n_samples - self.error)
+        self.peaks = np.maximum(self.peaks * (1 - share / 8), sums[moments.OUTPUT_PEAK :])
+
+    def pace(self, age: int, rescaled: float, whitening: tuple[float, int], lateral: Floats) -> Pace:
+        layout = self.layout
+        self.variance *= rescaled
+        self.peaks *= np.array([[rescaled**0.5], [rescaled**-0.5 if layout.ordered else rescaled**0.5]])
+        least = 1 / GAIN_MAX
+        if layout.whitened:
+            least = max(least, self.variance.max() / WHITENED_GAIN_RANGE)
+        variance = np.maximum(self.variance, least)
+        if not layout.ordered:
+            variance = np.full_like(variance, max(least, np.linalg.eigvalsh(lateral)[0]))
+        rate = self.forward_rate(age, variance)
+        activity = 2.0 ** min(-1, math.ceil(math.log2(ACTIVITY_SPEED * rate.max())))
+        step = 1.0 if layout.ordered else 1 / max(np.linalg.norm(lateral, 2), 1e-2)
+        gain = 1 / variance if layout.ordered else np.ones_like(variance)
+        # Until enough rows have shown their tails, expect a Gaussian's.
+        deviation = np.sqrt(np.maximum(self.variance, least))
+        output_peak = np.maximum(self.peaks[0], 4 * deviation)
+        error_peak = np.maximum(self.peaks[1], (4 if age < 256 else 1) * gain * deviation)
+        # The rows share one rule, so the row that pulls hardest sets the range for all.
+        pulls = PEAK_MARGIN * (rate * np.array([error_peak, gain * output_peak])).max(axis=1)
+        rates = Rates(rate, activity, *whitening, step, pulls[:, None] / rate)
+        return Pace(rates, gain, rescaled, output_peak.max())
+
+    def forward_rate(self, age: int, variance: Floats) -> Floats:
+        layout = self.layout
+        if self.learning_rate is not None:
+            return np.full_like(variance, self.learning_rate)
+        if layout.whitened:
+            error = self.error if layout.ordered else self.error.mean() / variance**2
+            load = max(layout.views) * np.maximum(error, 1) + self.variance.sum() / variance
+            # FOBI's weight is largest for the very samples that are largest.
+            full_load = np.maximum(load, layout.norm_weighted * FOBI * layout.views[0] * error.max() ** 2)
+        else:
+            # M cancels what the stronger components add to the jitter, but they still limit η.
+            stronger = (np.cumsum(variance) - variance) * layout.ordered
+            load = np.maximum((1 - stronger) / variance, 1) + 2
+            full_load = 1 / variance + 2
+        return JITTER / np.maximum(load * np.sqrt(1 + age / (HOLD * load)), full_load)

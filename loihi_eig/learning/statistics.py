@@ -1,0 +1,157 @@
+"""Each channel's mean and scale: all that the host knows about the input."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.processes.networks import Layout
+
+Floats = NDArray[np.float64]
+
+TARGET, BACKGROUND = 0, -1  # groups of rows; they are one group unless the task contrasts two
+USUAL, OUTLIER = 0, 1
+COUNT, SUM, SQUARES = 0, 1, 2
+
+OUTLIER_SIZE = 50.0  # times the usual row
+ISOLATED_SHARE = 1e-3  # more outliers than this are the data, not glitches
+ENOUGH_ROWS = 32  # before which no row can be called unusual
+CHANNEL_LIMIT = 8.0  # standard deviations that one sample may reach in one channel
+POWER_LIMIT = 8.0  # times the mean power, for a whole sample
+OUTGROWN = 4.0  # a channel this far above its held scale has changed
+FADED = 1 / 16  # a stream this far below its mean power has changed, if it stays there
+
+
+class Scaling(NamedTuple):
+    """How rows become samples until the next checkpoint. Arrays are (groups, channels)."""
+
+    mean: Floats
+    gain: Floats
+    rarity: Floats  # weights of a row's squared deviations: above a sum of 1, it is an outlier
+    ridge: Floats  # the size of the noise that adds the ridge to B
+    power_limit: float
+    channel_limit: float
+
+
+class Statistics:
+    """Sums over the rows so far, and over the block since the last checkpoint.
+
+    Sums are of deviations from ``scaling.mean``, which moves only at checkpoints.
+    """
+
+    def __init__(self, layout: Layout, ridge: float) -> None:
+        self.layout, self.ridge = layout, ridge
+        shape = groups, n = 1 + layout.contrasted, sum(layout.views)
+        self.total = np.zeros((groups, 3, n))
+        self.block = np.zeros((2, groups, 3, n))
+        self.scaling = Scaling(
+            mean=np.full(shape, np.nan),
+            gain=np.zeros(shape),
+            rarity=np.zeros(shape),
+            ridge=np.zeros(shape),
+            power_limit=POWER_LIMIT * max(2, n * layout.whitened),
+            channel_limit=CHANNEL_LIMIT,
+        )
+        self.variance = np.zeros(shape)
+        self.target_gain = 0.0  # on top of the gains of the background's channels, if whitened
+        self.n_skipped = 0
+        self.faded_rows = 0
+
+    @property
+    def mean(self) -> Floats:
+        """Each group's mean, up to the very last row."""
+        return np.nan_to_num(self.scaling.mean) + averages(self.total + self.block[USUAL])[0]
+
+    def expect(self, values: Floats, groups: NDArray[np.int8]) -> None:
+        """Learn the usual size from a sample of rows, in a way that a few glitches cannot sway."""
+        for group in range(len(self.total)):
+            rows = values[groups == group]
+            if len(rows) >= ENOUGH_ROWS:
+                self.scaling.mean[group] = centre = np.median(rows, axis=0)
+                for view in self.layout.slices:
+                    sizes = np.sort(((rows[:, view] - centre[view]) ** 2).sum(axis=1))
+                    self.set_usual(group, view, sizes[: -1 - len(rows) // 200].mean())
+
+    def set_usual(self, group: int, view: slice, power: float) -> None:
+        self.scaling.rarity[group, view] = 1 / (OUTLIER_SIZE**2 * power) if power else 0
+
+    def close_block(self, may_forget: bool) -> bool:
+        """Take the block in. Return whether the stream's scale has changed for good."""
+        usual, outliers = self.block
+        n_usual, n_outliers = self.block[:, :, COUNT, 0].sum(axis=1)
+        changed = n_outliers > 2 + ISOLATED_SHARE * n_usual
+        if changed:
+            usual += outliers
+        else:
+            self.n_skipped += int(n_outliers)
+        if may_forget and (changed or self.has_woken(usual) or self.has_faded(usual)):
+            changed = True
+            self.total[:] = 0
+        self.total += usual
+        self.block[:] = 0
+        self.recentre()
+        if changed and not may_forget:
+            self.scaling.rarity[:] = 0
+        return bool(changed)
+
+    def forget(self) -> None:
+        """Let the rows so far count for no more than a short block."""
+        self.total *= ENOUGH_ROWS / np.maximum(self.total[:, :1, :1], ENOUGH_ROWS)
+
+    def has_woken(self, block: Floats) -> bool:
+        """Whether a silence has ended. It says nothing about the signal, so it is forgotten."""
+        is_silent = self.total[:, COUNT, 0].sum() >= ENOUGH_ROWS and not self.variance.any()
+        return bool(is_silent and block[:, SQUARES].any())
+
+    def has_faded(self, block: Floats) -> bool:
+        """Whether the signal has been faint, though present, for an eighth of the stream."""
+        rows, so_far = block[:, COUNT, 0].sum(), self.total[:, COUNT, 0].sum()
+        weights = self.scaling.gain[BACKGROUND] ** 2
+        power = averages(block)[1][BACKGROUND] @ weights
+        is_faint = 0 < power < FADED * (self.variance[BACKGROUND] @ weights)
+        self.faded_rows = (self.faded_rows + rows) * is_faint
+        return bool(self.faded_rows > max(rows, ENOUGH_ROWS, so_far / 8))
+
+    def recentre(self) -> None:
+        shift, self.variance = averages(self.total)
+        mean = self.scaling.mean
+        mean += shift
+        self.total[:, SUM] = 0
+        self.total[:, SQUARES] = self.variance * self.total[:, COUNT, :1]
+        # What varies only in its last bits is constant.
+        self.variance[self.variance <= (4 * np.finfo(float).eps * mean) ** 2] = 0
+        for group, count in enumerate(self.total[:, COUNT, 0]):
+            for view in self.layout.slices:
+                self.set_usual(group, view, self.variance[group, view].sum() * (count >= ENOUGH_ROWS))
+
+    def is_outgrown(self) -> bool:
+        """Whether some channel has left the scale that a whitening layer learned it at."""
+        variance, gain = self.variance[BACKGROUND], self.scaling.gain[BACKGROUND]
+        return bool(np.where(gain > 0, variance * gain**2 > OUTGROWN**2, variance > 0).any())
+
+    def rescale(self) -> None:
+        """Unit variance for each channel of B; or, where B = I, unit power for the whole row."""
+        gain = self.scaling.gain
+        if self.layout.whitened:
+            gain[:] = inverse_root(self.variance[BACKGROUND])
+            powers = (self.variance * gain**2).sum(axis=1)
+            self.target_gain = float(np.sqrt(powers[BACKGROUND]) * inverse_root(powers[TARGET]))
+            gain[TARGET] *= self.target_gain
+        else:
+            gain[:] = self.target_gain = float(inverse_root(self.variance.sum()))
+
+    def set_ridge(self) -> None:
+        deviation = np.sqrt(self.ridge * self.variance[BACKGROUND])
+        self.scaling.ridge[BACKGROUND] = deviation * self.scaling.gain[BACKGROUND]
+
+
+def averages(sums: Floats) -> tuple[Floats, Floats]:
+    """Each group's mean deviation and variance."""
+    count = np.maximum(sums[:, COUNT, :1], 1)
+    shift = sums[:, SUM] / count
+    return shift, np.maximum(sums[:, SQUARES] / count - shift**2, 0)
+
+
+def inverse_root(variance: Floats) -> Floats:
+    """1/σ, and 0 for what does not vary."""
+    return (variance > 0) / np.sqrt(np.where(variance > 0, variance, 1))

@@ -1,0 +1,40 @@
+"""Principal component analysis: ξ = x, B = I."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from loihi_eig.base import Answer, EigenNetwork
+from loihi_eig.learning.readout import Readout
+from loihi_eig.learning.rows import plain
+from loihi_eig.learning.statistics import TARGET, inverse_root
+from loihi_eig.processes.networks import Layout
+
+
+class PCA(EigenNetwork):
+    """The directions of largest variance.
+
+    ``components_`` has unit rows, and ``eigenvalues_`` holds their variances.
+    The parameters are those of :class:`loihi_eig.base.EigenNetwork`.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X = load_digits().data
+    >>> PCA(n_components=4, random_state=0).fit(X).transform(X).shape
+    (1797, 4)
+    """
+
+    def fit(self, X: ArrayLike, y: object = None) -> "PCA":
+        """Start anew, and pass over the shuffled rows of X (N, n) until the weights settle."""
+        return self._fit(X, plain(self._rows(X)))
+
+    def partial_fit(self, X: ArrayLike, y: object = None) -> "PCA":
+        """Present each row of X (N, n) once, in order."""
+        return self._partial_fit(X, plain(self._rows(X)))
+
+    def _layout(self, views: tuple[int, ...], k: int) -> Layout:
+        return Layout(views, k, ordered=bool(self.ordered))
+
+    def _answer(self, readout: Readout) -> Answer:
+        scales = inverse_root(np.sum(readout.filters**2, axis=1))
+        return Answer(readout.target_variance, scales[None], readout.means[TARGET])

@@ -1,0 +1,38 @@
+"""What the tasks whose B comes from the data share: a ridge."""
+
+import numpy as np
+
+from loihi_eig.base import EigenNetwork
+
+
+class RidgedNetwork(EigenNetwork):
+    """An :class:`~loihi_eig.base.EigenNetwork` behind whitening layers, with one more parameter.
+
+    Parameters
+    ----------
+    ridge : float
+        Multiplies B's diagonal by ``1 + ridge``. Use it when there are few rows for the channels.
+    """
+
+    def __init__(
+        self,
+        n_components: int | None = 2,
+        *,
+        ridge: float = 0.0,
+        backend: str = "emulator",
+        ordered: bool = True,
+        learning_rate: float | str = "auto",
+        n_presentations: int | str = "auto",
+        record_every: int | None = None,
+        random_state: int | np.random.RandomState | None = None,
+    ) -> None:
+        super().__init__(
+            n_components,
+            backend=backend,
+            ordered=ordered,
+            learning_rate=learning_rate,
+            n_presentations=n_presentations,
+            record_every=record_every,
+            random_state=random_state,
+        )
+        self.ridge = ridge

@@ -1,0 +1,50 @@
+"""The integer arithmetic that all neurons share: add, multiply, shift and compare."""
+
+from collections import namedtuple
+from typing import Any
+
+from numba import njit
+
+from loihi_eig.processes import chip
+
+# Neuron steps allocate nothing, so they can do without Numba's reference counting.
+compiled = njit(cache=True, _nrt=False, forceinline=True, error_model="numpy")
+
+TRACE_ZERO = (chip.TRACE_MAX + 1) // 2  # traces are unsigned, so this value stands for 0
+PRE_MAX = chip.TRACE_MAX - TRACE_ZERO
+# Post-synaptic traces are even, so the engine's shift drops no bit of their products.
+POST_GRAIN = 2
+POST_MAX = PRE_MAX // POST_GRAIN
+
+
+def rows(*names: str) -> Any:
+    """Row numbers by name, in a form that Numba folds into constants."""
+    return namedtuple("rows", names)(*range(len(names)))  # type: ignore[call-arg]
+
+
+@compiled
+def round_shift(value: int, bits: int) -> int:
+    """``value / 2^bits``, to the nearest integer."""
+    return (value + ((1 << bits) >> 1)) >> bits
+
+
+@compiled
+def clamp(value: int, limit: int) -> int:
+    return min(max(value, -limit), limit)
+
+
+@compiled
+def dither(value: int, remainder: int, bits: int) -> tuple[int, int]:
+    """``value / 2^bits`` and the new remainder, which the next sample inherits.
+
+    Nothing is ever rounded away, so even signals far below one step teach without bias.
+    """
+    total = value + remainder
+    whole = round_shift(total, bits)
+    return whole, total - (whole << bits)
+
+
+@compiled
+def pre_payload(trace: int, has_spiked: bool) -> int:
+    """The spike that sets x1. A neuron that has had nothing to say stays silent."""
+    return 2 * (trace + TRACE_ZERO) if has_spiked or trace != 0 else 0

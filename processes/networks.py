@@ -1,0 +1,207 @@
+"""The circuit that solves generalised eigenproblems, wired from neurons and rules.
+
+::
+
+    sample → input neurons ──W──▶ principal neurons ⟲ M                       (B = I)
+    sample → whitening ⟲ P ──▶ whitening ⟲ P ──W──▶ principal neurons ⟲ M     (each view)
+"""
+
+import math
+from itertools import accumulate
+from typing import NamedTuple
+
+from loihi_eig.processes import principal_neurons as principal
+from loihi_eig.processes.circuit import Circuit, NeuronModel, Population, Projection
+from loihi_eig.processes.fixed_point import POST_GRAIN
+from loihi_eig.processes.input_neurons import (
+    CEILING_WEIGHT,
+    GATE_PHASE,
+    LINK_SHIFT,
+    PULSE_BITS,
+    RELAY,
+    WHITENING,
+)
+from loihi_eig.processes.plasticity import PULSE_EXPONENT_MAX, Precision, hebbian
+
+NEVER = -1
+# 8-bit weights can undo a spread of variances of about 1e3, so two layers share the work.
+WHITENING_LAYERS = 2
+# The ordered network is exact after k steps, and nearly so after a few, as its M tends to I.
+ORDERED_SETTLING_STEPS = 4
+SYMMETRIC_SETTLING_STEPS = 56  # what the longest epoch leaves room for
+
+
+class Layout(NamedTuple):
+    """The shape of a network, on any back end."""
+
+    views: tuple[int, ...]  # channels in each
+    n_outputs: int
+    whitened: bool = False  # otherwise B = I
+    ordered: bool = True
+    contrasted: bool = False  # each sample counts in A or in B, not in both
+    norm_weighted: bool = False  # B is weighted by the whitened sample's squared norm
+
+    @property
+    def gated(self) -> bool:
+        return self.contrasted or self.norm_weighted
+
+    @property
+    def layers(self) -> int:
+        return WHITENING_LAYERS * self.whitened
+
+    @property
+    def settling_steps(self) -> int:
+        return ORDERED_SETTLING_STEPS if self.ordered else SYMMETRIC_SETTLING_STEPS
+
+    @property
+    def slices(self) -> list[slice]:
+        stops = accumulate(self.views)
+        return [slice(stop - size, stop) for size, stop in zip(self.views, stops, strict=True)]
+
+    @property
+    def whitening_unit(self) -> int:
+        """Bits in P's 1.0. Wider layers need smaller steps, and give up range for them."""
+        return min(max(4, math.ceil(math.log2(3 * math.sqrt(max(self.views))))), 6)
+
+    @property
+    def ceiling(self) -> float:
+        """The largest gain of one whitening layer."""
+        return CEILING_WEIGHT / 2**self.whitening_unit
+
+    def named(self, stem: str, view: int) -> str:
+        return stem if len(self.views) == 1 else f"{stem}_{'xy'[view]}"
+
+    def whitening_names(self, view: int) -> list[str]:
+        return [self.named(f"whitening{layer + 1}", view) for layer in range(self.layers)]
+
+    def presynaptic(self, view: int) -> str:
+        """The population that feeds W."""
+        return self.named(f"white{self.layers}" if self.whitened else "input", view)
+
+
+class Setting(NamedTuple):
+    """The numbers in a circuit that the host changes as learning slows."""
+
+    signal_bits: tuple[int, ...]  # the payload of 1.0 at the input and after each whitening layer
+    forward: Precision
+    lateral: Precision
+    whitening: Precision
+    learning: bool = False
+    whitening_rate: float = 0.0
+    frozen_layers: int = 0
+    pulse: int = 0  # one spike y0 takes 2^pulse of W away, and twice that of a symmetric M
+    trace_bits: int = 0  # a standard deviation's trace, in a whitening layer that learns
+    input_trace_shift: int = 0
+    output_trace_shift: int = 0
+    activity_shift: int = 0
+    step: float = 1.0  # γ
+
+
+def constants(model: NeuronModel, **values: int) -> tuple[int, ...]:
+    return tuple(int(values[name]) for name in model.constants)
+
+
+def whitening_layers(
+    layout: Layout, setting: Setting, view: int, learning_phase: int
+) -> tuple[list[Population], list[Projection]]:
+    """One view's layers. Each takes two steps: x reaches P, and then y leaves."""
+    populations: list[Population] = []
+    projections: list[Projection] = []
+    # Rounding adds 1/12 of a step to each trace's square, and the decay has to balance that too.
+    rounding = (POST_GRAIN / 2**setting.trace_bits) ** 2 / 12
+    pulse = setting.whitening.tag + PULSE_EXPONENT_MAX  # weights are even, so this is exact
+    for layer, synapses in enumerate(layout.whitening_names(view)):
+        name, arrival = layout.named(f"white{layer + 1}", view), 2 * layer
+        decay = setting.whitening_rate * (1 + rounding) / layout.ceiling
+        decay *= layer >= setting.frozen_layers
+        bits_in, bits_out = setting.signal_bits[layer : layer + 2]
+        teaches = decay > 0 or layer == layout.layers - 1
+        values = constants(
+            WHITENING,
+            learning_phase=learning_phase if teaches else NEVER,
+            trace_shift=bits_out - setting.trace_bits if decay else setting.input_trace_shift,
+            arrival=arrival,
+            input_shift=LINK_SHIFT if layer else 0,
+            output_shift=bits_in + layout.whitening_unit - bits_out,
+            pulse_rate=round(decay * 2.0 ** (PULSE_BITS - pulse)),
+        )
+        listens = {"input": (arrival,), "inhibition": (arrival + 1,), "gate": (GATE_PHASE,)}
+        channel = None if layer else layout.slices[view].start
+        rule = hebbian(setting.whitening, "y1", pulse)
+        projections.append(Projection(synapses, name, name, "inhibition", rule, frozen=not decay))
+        if layer:
+            link, source = layout.named(f"link{layer}", view), populations[-1].name
+            projections.append(Projection(link, source, name, "input", one_to_one=True))
+        if layout.contrasted:
+            projections.append(Projection(f"gate_{name}", "gate", name, "gate"))
+        populations.append(Population(name, layout.views[view], WHITENING, values, listens, channel))
+    return populations, projections
+
+
+def relay(name: str, size: int, channel: int, learning_phase: int, trace_shift: int) -> Population:
+    values = constants(RELAY, learning_phase=learning_phase, trace_shift=trace_shift)
+    return Population(name, size, RELAY, values, {"input": (0,)}, channel)
+
+
+def eigen_circuit(layout: Layout, setting: Setting) -> Circuit:
+    """The whole network. A sample is one epoch, and its last step is the learning step."""
+    arrival = max(1, 2 * layout.layers)
+    settled = arrival + layout.settling_steps - 1
+    last = settled + layout.norm_weighted + 1
+    learning_phase = last if setting.learning else NEVER
+
+    def plastic(name: str, source: str, compartment: str, *rule: object) -> Projection:
+        return Projection(
+            name, source, "principal", compartment, hebbian(*rule), not setting.learning, watched=True
+        )
+
+    populations: list[Population] = []
+    projections: list[Projection] = []
+    for view, channels in enumerate(layout.slices):
+        source = layout.presynaptic(view)
+        if layout.whitened:
+            layers, synapses = whitening_layers(layout, setting, view, learning_phase)
+            populations += layers
+            projections += synapses
+        else:
+            size, shift = layout.views[view], setting.input_trace_shift
+            populations.append(relay(source, size, channels.start, learning_phase, shift))
+        rule = setting.forward, f"y{view + 1}", None if layout.whitened else setting.pulse
+        compartment = principal.D._fields[view]
+        projections.append(plastic(layout.named("forward", view), source, compartment, *rule))
+    pulse = None if layout.ordered else setting.pulse + 1
+    projections.append(plastic("lateral", "principal", "inhibition", setting.lateral, "y3", pulse))
+    if layout.gated:
+        populations.append(relay("gate", 1, sum(layout.views), NEVER, 0))
+        projections.append(Projection("gate_principal", "gate", "principal", "gate"))
+    if layout.norm_weighted:
+        projections.append(Projection("pool", "principal", "principal", "pool"))
+
+    values = constants(
+        principal.PRINCIPAL,
+        arrival=arrival,
+        settled=settled,
+        pooling_phase=settled + 1 if layout.norm_weighted and setting.learning else NEVER,
+        learning_phase=learning_phase,
+        ordered=layout.ordered,
+        gated=layout.gated,
+        whitened=layout.whitened,
+        views=len(layout.views),
+        forward_shift=setting.signal_bits[-1] + setting.forward.unit - principal.OUTPUT_BITS,
+        lateral_shift=setting.lateral.unit,
+        trace_shift=setting.output_trace_shift,
+        activity_shift=setting.activity_shift,
+        step=round(setting.step * 2**principal.STEP_BITS),
+        norm_weight=layout.norm_weighted * 2**principal.NORM_WEIGHT_BITS // (layout.n_outputs + 2),
+    )
+    listens = {
+        "view_a": (arrival,),
+        "view_b": (arrival,),
+        "inhibition": tuple(range(arrival + 1, settled + 1)),
+        "gate": (GATE_PHASE,),
+        "pool": (last,),
+    }
+    populations.append(
+        Population("principal", layout.n_outputs, principal.PRINCIPAL, values, listens)
+    )
+    return Circuit(tuple(populations), tuple(projections), "principal", last + 1, last + 1)

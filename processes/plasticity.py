@@ -1,0 +1,121 @@
+"""The one rule that every plastic projection runs: ``Δw = post · pre − decay · w``, with a carry.
+
+An 8-bit weight cannot take a small step, and rounding it at random leaves an error that no
+rate removes. So updates go to the tag t, which holds the weight's low-order bits, and whole
+weight steps are carried from there.
+"""
+
+import math
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.processes import chip
+from loihi_eig.processes.fixed_point import TRACE_ZERO
+from loihi_eig.processes.rules import Factor, Product, Rule
+
+CARRY_SHIFT = chip.product_shift(2 * chip.SYNAPTIC_BITS)
+# With an even post-synaptic trace, this mantissa adds exactly pre · post/2 to the tag.
+HEBBIAN_MANTISSA = 1 << (chip.product_shift(2 * chip.TRACE_BITS) - 1)
+# At this exponent the largest product of traces just fits the tag.
+HEBBIAN_EXPONENT_MAX = -3
+CARRY_BITS_MAX = CARRY_SHIFT
+FULL_WEIGHT_BITS = 8
+# One sample can then move a weight by a quarter of its range. Beyond that the traces clip.
+COARSEST_TAG = -1
+COARSEST_HEBBIAN = COARSEST_TAG + HEBBIAN_EXPONENT_MAX
+PULSE_EXPONENT_MAX = -1  # a pulse on the largest weight then fills half the tag
+
+
+def exponent_above(value: float) -> int:
+    """The exponent of the smallest power of two that is at least ``value``."""
+    return math.ceil(math.log2(value))
+
+
+class Precision(NamedTuple):
+    """What a projection's integers are worth. Each field is a power of two's exponent."""
+
+    unit: int  # the weight that stands for 1.0
+    step: int  # the weight's smallest change
+    tag: int  # one tag, in weights
+    hebbian: int  # pre · post/2 = 1, in weights
+
+    @classmethod
+    def choose(cls, unit: int, hebbian: int, weight_bits: int, carry_bits: int) -> "Precision":
+        """The finest tag that one sample cannot overflow. With no carry it is one weight step."""
+        finest_step = FULL_WEIGHT_BITS + 1 - weight_bits
+        tag = min(hebbian - HEBBIAN_EXPONENT_MAX, COARSEST_TAG)
+        tag = max(tag, finest_step - carry_bits)
+        hebbian = min(max(hebbian, tag + chip.EXPONENT_MIN), tag + HEBBIAN_EXPONENT_MAX)
+        return cls(unit, finest_step, tag, hebbian)
+
+    @classmethod
+    def exact(cls, unit: int, hebbian: int) -> "Precision":
+        """For two even traces: their product is a whole number of tags, so nothing is rounded.
+
+        The engine rounds a whole matrix with one random number. That noise has rank one, and in
+        a square matrix it grows with n, where independent noise would grow with √n.
+        """
+        tag = min(max(hebbian + 1, 1 - CARRY_BITS_MAX), COARSEST_TAG)
+        return cls(unit, 1, tag, tag - 1)
+
+    @property
+    def carry_bits(self) -> int:
+        return self.step - self.tag
+
+    @property
+    def mark(self) -> int:
+        """The tag d of a synapse that exists. It sets how much of t is carried; 0 carries none."""
+        return 1 << min(max(CARRY_BITS_MAX - 1 - self.carry_bits, 0), chip.MARK_MAX.bit_length() - 1)
+
+    def pulse_for(self, decay: float) -> int:
+        """The smallest exponent at which one pulse a sample is enough for this rate of decay."""
+        least = self.tag + chip.EXPONENT_MIN
+        return min(exponent_above(max(decay, 2.0**least)), self.tag + PULSE_EXPONENT_MAX)
+
+    def encode(self, values: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
+        """Real weights as (weights, tags)."""
+        step = 1 << self.step
+        exact = np.clip(values * 2.0**self.unit, chip.WEIGHT_MIN, -chip.WEIGHT_MIN - step)
+        weights = np.rint(exact / step) * step
+        return weights, np.rint((exact - weights) * 2.0**-self.tag)
+
+    def decode(self, weights: NDArray[np.int16], tags: NDArray[np.int16]) -> NDArray[np.float64]:
+        return (weights + tags * 2.0**self.tag) * 2.0**-self.unit
+
+
+def carry(precision: Precision) -> tuple[Product, Product]:
+    """Add round(t/Q) steps to w, and take Q times as many from t, where Q tags make a step.
+
+    The engine's own shift of the product t·d does the division. The second product has to round
+    up, as it is negated first. Short of the longest carry, it also drains the tags of synapses
+    that do not exist (d = 0), at half pace.
+    """
+    tags, mark = 1 << precision.carry_bits, precision.mark
+    mantissa, half = (1 << CARRY_SHIFT) // (tags * mark), tags // 2
+    into_weight = Product(mantissa, precision.step, "u0", (Factor("t", half), Factor("d")))
+    rounded_up = Factor("t", half + 1 - tags), Factor("d", mark if mantissa > 1 else 0)
+    return into_weight, Product(-max(mantissa // 2, 1), precision.carry_bits, "u0", rounded_up)
+
+
+def wall(precision: Precision) -> tuple[Product, ...]:
+    """Stop w on its last whole step, where Lava would clip it to an odd 255 that no chip has.
+
+    The four terms cancel, unless the accumulator saturates between the second and the third.
+    """
+    least = chip.EXPONENT_MIN
+    scales = (-1, least), (1, precision.step), (-1, precision.step), (1, least)
+    return tuple(Product(sign, exponent, "u0") for sign, exponent in scales)
+
+
+@lru_cache(maxsize=1024)
+def hebbian(precision: Precision, post: str, pulse: int | None) -> Rule:
+    """``Δw = pre · post``; and each spike y0 takes 2^pulse of w away, unless ``pulse`` is None."""
+    into_weight, out_of_tag = carry(precision)
+    traces = Factor("x1", -TRACE_ZERO), Factor(post, -TRACE_ZERO)
+    dt = [out_of_tag, Product(HEBBIAN_MANTISSA, precision.hebbian - precision.tag, "x0", traces)]
+    if pulse is not None:
+        dt.append(Product(-1, pulse - precision.tag, "y0", (Factor("w"),)))
+    return Rule(dw=(into_weight, *wall(precision)), dt=tuple(dt))

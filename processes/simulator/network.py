@@ -1,0 +1,76 @@
+"""The whole circuit as one hierarchical Lava Process."""
+
+from lava.magma.core.decorator import implements, tag
+from lava.magma.core.model.sub.model import AbstractSubProcessModel
+from lava.magma.core.process.ports.ports import InPort, OutPort
+from lava.magma.core.process.process import AbstractProcess
+from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
+
+from loihi_eig.processes.circuit import Circuit, Projection, State
+from loihi_eig.processes.rules import POST_TRACES
+from loihi_eig.processes.simulator.neurons import DENDRITE_PORTS, Neurons
+from loihi_eig.processes.simulator.synapses import connection
+
+
+class Network(AbstractProcess):
+    """Send a sample to ``s_in`` on the first of every ``circuit.steps`` steps.
+
+    ``s_out`` carries the output population's spikes. Once the graph is compiled, ``parts``
+    holds the Process of each population and projection, by name. ``logs`` asks populations
+    for a log of (length, steps between entries).
+    """
+
+    def __init__(
+        self, circuit: Circuit, state: State, logs: dict[str, tuple[int, int]] | None = None
+    ) -> None:
+        super().__init__()
+        self.circuit, self.state, self.logs = circuit, state, logs or {}
+        self.parts: dict[str, AbstractProcess] = {}
+        self.s_in = InPort(shape=(circuit.channels,))
+        self.s_out = OutPort(shape=(circuit.population(circuit.output).size,))
+
+
+def dendrite_row(circuit: Circuit, projection: Projection) -> int:
+    return circuit.population(projection.target).model.compartments.index(projection.compartment)
+
+
+@implements(proc=Network, protocol=LoihiProtocol)
+@tag("fixed_pt")
+class SubNetworkModel(AbstractSubProcessModel):
+    def __init__(self, proc: Network) -> None:
+        circuit, state, parts = proc.circuit, proc.state, proc.parts
+        for population in circuit.populations:
+            name = population.name
+            registers = state.arrays[f"{name}.registers"]
+            parts[name] = Neurons(circuit, population, registers, *proc.logs.get(name, ()))
+            if population.channel is not None:
+                proc.s_in.connect(parts[name].s_in)
+        parts[circuit.output].s_out.connect(proc.s_out)
+
+        fed = set()
+        for projection in circuit.projections:
+            synapses = parts[projection.name] = connection(circuit, projection, state)
+            target, row = parts[projection.target], dendrite_row(circuit, projection)
+            parts[projection.source].s_out.connect(synapses.s_in)
+            synapses.a_out.connect(getattr(target, DENDRITE_PORTS[row]))
+            if (projection.target, row) not in fed:  # one projection holds what is under way
+                fed.add((projection.target, row))
+                synapses.a_buff.init = state.arrays[f"{projection.target}.dendrites"][row].copy()
+            if projection.learns:
+                connect_teaching(projection, target, synapses)
+        # Lava finds a hierarchical model's Processes among its attributes.
+        for name, part in parts.items():
+            setattr(self, f"part_{name}", part)
+
+
+def connect_teaching(projection: Projection, target: Neurons, synapses: AbstractProcess) -> None:
+    rule = projection.rule
+    assert rule is not None
+    if not rule.graded:
+        target.s_out.connect(synapses.s_in_bap)
+        return
+    if any(product.dependency == "y0" for product in rule.products):
+        target.s_out_bap.connect(synapses.s_in_bap)
+    for trace in POST_TRACES:
+        if trace in rule.traces:
+            getattr(target, f"s_out_{trace}").connect(getattr(synapses, f"s_in_{trace}"))
