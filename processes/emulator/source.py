@@ -83,7 +83,8 @@ class _Kernel:
         for population in self.populations:
             p = _prefix(population.name)
             yield f"{p}payloads, {p}teaching = {p}work[0], {p}work[1:]"
-        yield "time, epochs, until_read = 0, seen * (steps // epoch), read_every - seen % read_every"
+        yield "time, epochs = 0, seen * (steps // epoch)"
+        yield "until_read = read_every - seen % read_every"
         yield "x_stream = resume(origins[0], epochs, chip.TRACE_DRAWS_PER_STEP * epoch)"
         yield "y_stream = resume(origins[1], epochs, chip.TRACE_DRAWS_PER_STEP * epoch)"
         yield "rounding_stream = resume(origins[2], epochs, int(1))"
