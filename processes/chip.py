@@ -5,7 +5,6 @@ TAG_MIN, TAG_MAX = -256, 255  # the tag t
 MARK_MAX = 63  # the tag d
 TRACE_MAX = 127
 TRACE_TAU_MAX = 65535
-TRACE_DRAWS_PER_STEP = 2  # from the generator that rounds the traces
 EPOCH_MAX = 63
 MANTISSA_MIN, MANTISSA_MAX = -8, 7
 EXPONENT_MIN, EXPONENT_MAX = -7, 8

@@ -6,7 +6,7 @@ from loihi_eig.processes import chip
 
 PRE_TRACES = ("x1", "x2")
 POST_TRACES = ("y1", "y2", "y3")
-SYNAPTIC_VARIABLES = ("w", "d", "t")  # in the order that the engine updates them
+SYNAPTIC_VARIABLES = ("w", "d", "t")
 
 
 class Factor(NamedTuple):

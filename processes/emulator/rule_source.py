@@ -138,8 +138,8 @@ def _synapse(rule: RuleForm) -> Iterator[str]:
             low, high = chip.LAVA_RANGES[variable]
             yield f"total = load({variable})"
             yield from (_addition(*item) for item in terms)
-            yield f"{variable} = store(total, bias, int32({low}), int32({high}))"
-            yield f"{array}[i, j] = {variable}"
+            # Every sum reads the variables as they were before the epoch.
+            yield f"{array}[i, j] = store(total, bias, int32({low}), int32({high}))"
 
 
 def _addition(index: int, term: Term) -> str:
