@@ -16,7 +16,6 @@ STATE_MAX = 2 ** (STATE_BITS - 1) - 1
 NEURONS_PER_CORE = 8192
 SYNAPSE_BYTES_PER_CORE = 128 * 1024
 CORES = 128
-STORED_BITS = {"w": 8, "d": 6, "t": 9}  # of one synapse
 
 # A rule sums its products in an accumulator that has this many bits below a weight's unit.
 FRACTION_BITS = 7

@@ -2,13 +2,22 @@
 
 import math
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 import numpy as np
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.circuit import Circuit, Projection, State
-from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES, SYNAPTIC_VARIABLES, Product, Rule
+from loihi_eig.processes.circuit import Circuit, Population, Projection, State
+from loihi_eig.processes.rules import (
+    POST_TRACES,
+    PRE_TRACES,
+    SYNAPTIC_VARIABLES,
+    Product,
+    Rule,
+    compose_constants,
+    runs,
+)
 
 WEIGHT_BITS, TAG_BITS, MARK_BITS = 8, 9, 6  # in a core's memory
 
@@ -20,25 +29,68 @@ class ChipLimitError(ValueError):
 def within(what: str, value: float, least: float, most: float) -> None:
     if not least <= value <= most:
         raise ChipLimitError(f"{what} is {value:,}, but the chip allows {least:,} to {most:,}.")
+    if value % 1:
+        raise ChipLimitError(f"{what} is {value}, but must be an integer.")
 
 
 def check(circuit: Circuit, state: State | None = None) -> None:
     """Raise :class:`ChipLimitError`, naming the first limit that is broken."""
     within("The epoch, in steps,", circuit.epoch, 1, chip.EPOCH_MAX)
-    if circuit.steps % circuit.epoch:
+    if circuit.steps < 1 or circuit.steps % circuit.epoch:
         raise ChipLimitError(
             f"A sample's {circuit.steps} steps are not a whole number of epochs of {circuit.epoch}."
         )
+    if circuit.read_every < 1:
+        raise ChipLimitError(f"read_every is {circuit.read_every}, but must be at least 1.")
+    check_wiring(circuit)
     for population in circuit.populations:
-        for name, value in zip(population.model.constants, population.constants, strict=True):
-            if abs(value) > chip.STATE_MAX:
-                within(f"{population.name}'s constant {name}", value, -chip.STATE_MAX, chip.STATE_MAX)
+        check_population(circuit, population)
     for projection in circuit.projections:
         if projection.rule:
             check_rule(projection.rule, projection.name)
     within("The number of cores needed", cores_needed(circuit), 0, chip.CORES)
     if state is not None:
         check_state(state)
+
+
+def check_name(owner: str, name: str, kind: str, known: Collection[str]) -> None:
+    if name not in known:
+        raise ChipLimitError(f"{owner} names the {kind} {name!r}, not one of {', '.join(known)}.")
+
+
+def check_wiring(circuit: Circuit) -> None:
+    names = [part.name for part in circuit.populations + circuit.projections]
+    if len(set(names)) < len(names):
+        name = max(names, key=names.count)
+        raise ChipLimitError(f"The name {name!r} is used {names.count(name)} times, not once.")
+    populations = {population.name: population for population in circuit.populations}
+    check_name("The output", circuit.output, "population", populations)
+    for projection in circuit.projections:
+        name = projection.name
+        for end in (projection.source, projection.target):
+            check_name(name, end, "population", populations)
+        source, target = populations[projection.source], populations[projection.target]
+        check_name(name, projection.compartment, "compartment", target.model.compartments)
+        if projection.one_to_one and source.size != target.size:
+            raise ChipLimitError(f"{name} is one to one, but joins {source.size} to {target.size}.")
+        if projection.one_to_one and projection.rule:
+            raise ChipLimitError(f"{name} has a rule, but one-to-one synapses are fixed.")
+
+
+def check_population(circuit: Circuit, population: Population) -> None:
+    name, size, model, constants, listens, channel = population
+    within(f"{name}'s number of neurons", size, 1, chip.CORES * chip.NEURONS_PER_CORE)
+    if len(constants) != len(model.constants):
+        raise ChipLimitError(f"{name} has {len(constants)} constants, for {model.constants}.")
+    for label, value in zip(model.constants, constants, strict=True):
+        if abs(value) > chip.STATE_MAX:
+            within(f"{name}'s constant {label}", value, -chip.STATE_MAX, chip.STATE_MAX)
+    for compartment in listens:
+        check_name(name, compartment, "compartment", model.compartments)
+    if channel is not None and not 0 <= channel <= circuit.channels - size:
+        raise ChipLimitError(
+            f"{name} reads {size} channels from number {channel}, of {circuit.channels} in all."
+        )
 
 
 def synapse_bytes(circuit: Circuit, projection: Projection) -> float:
@@ -59,6 +111,8 @@ def cores_needed(circuit: Circuit) -> int:
 
 @lru_cache(maxsize=4096)
 def check_rule(rule: Rule, owner: str) -> None:
+    if not rule.products:
+        raise ChipLimitError(f"{owner}'s rule has no product, but needs at least one.")
     for product in rule.products:
         check_product(product, f"In {owner}'s product {str(product).removeprefix('+ ')},")
     clocks = sorted({p.dependency for p in rule.products if p.dependency[0] == "u"})
@@ -71,7 +125,9 @@ def check_rule(rule: Rule, owner: str) -> None:
         if rule.graded and name in POST_TRACES and (tau, impulse) != (chip.TRACE_TAU_MAX, 0):
             raise ChipLimitError(f"The neuron writes {owner}'s {name}: it takes no tau or impulse.")
     if rule.graded and "x1" in rule.traces and (rule.x1.tau == 0 or rule.x1.impulse):
-        raise ChipLimitError(f"{owner}'s x1 holds a payload: it needs a tau above 0, and no impulse.")
+        raise ChipLimitError(
+            f"{owner}'s x1 holds a payload: it needs a tau above 0, and no impulse."
+        )
     # Each product is a multiple of 2^exponent weights. The constant ones are judged by their sum.
     fine = [product for product in rule.dw if 2.0**product.exponent < chip.WEIGHT_STEP]
     constant = sum(product.mantissa * 2.0**product.exponent for product in fine)
@@ -80,6 +136,18 @@ def check_rule(rule: Rule, owner: str) -> None:
             f"{owner}'s dw can make an odd weight, but mixed-sign weights are even. "
             "Learn into the tag t, and carry even steps into w."
         )
+    if rule.dw and not saturates_evenly(runs(rule.dw)[-1]):
+        raise ChipLimitError(
+            f"{owner}'s dw can saturate a weight at {chip.LAVA_RANGES['w'][1]}, but the largest "
+            f"is {chip.WEIGHT_MAX}. End dw with u0 constants that clamp the sum to even weights."
+        )
+
+
+def saturates_evenly(ending: tuple[Product, ...]) -> bool:
+    if ending[0].factors or ending[0].dependency != "u0":
+        return False
+    _, *ends = compose_constants(ending)
+    return not any(end % (chip.WEIGHT_STEP << chip.FRACTION_BITS) for end in ends)
 
 
 def check_product(product: Product, where: str) -> None:
@@ -100,7 +168,8 @@ def check_product(product: Product, where: str) -> None:
 def check_state(state: State) -> None:
     ranges = {
         "weights": (chip.WEIGHT_MIN, chip.WEIGHT_MAX),
-        "tags": (chip.TAG_MIN, chip.TAG_MAX),
+        # Lava saturates t one below the chip's range, and a state that it produced must pass.
+        "tags": chip.LAVA_RANGES["t"],
         "marks": (0, chip.MARK_MAX),
         "pre": (0, chip.TRACE_MAX),
         "post": (0, chip.TRACE_MAX),
@@ -112,5 +181,11 @@ def check_state(state: State) -> None:
         if kind in ranges:
             for extreme in (values.min(), values.max()):
                 within(f"A value of {key}", int(extreme), *ranges[kind])
-        if kind == "weights" and np.any(values % chip.WEIGHT_STEP):
-            raise ChipLimitError(f"{key} holds an odd weight, but mixed-sign weights are even.")
+        if kind == "weights":
+            check_even(key, values)
+
+
+def check_even(key: str, weights: np.ndarray) -> None:
+    odd = weights[weights % chip.WEIGHT_STEP != 0]
+    if odd.size:
+        raise ChipLimitError(f"{key} holds {odd[0]}, but mixed-sign weights are even.")

@@ -46,7 +46,7 @@ def learning_function(name: str, rule: RuleForm) -> Iterator[str]:
 
 def _body(rule: RuleForm) -> Iterator[str]:
     yield "x_times, y_times = x_work[0], y_work[0]"
-    if rule.graded:
+    if rule.graded and any(term.dependency == "y0" for term in rule.terms):
         yield "note_times(y_times, teaching[0], int32(epoch))"
     for trace in rule.traces:
         yield from _replay(trace, rule.graded)

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from loihi_eig.processes import chip
 from loihi_eig.processes.circuit import Integers
-from loihi_eig.processes.emulator.jit import called, entry_point, inlined
+from loihi_eig.processes.emulator.jit import called, inlined
 
 Synapses = NDArray[np.int16]
 
@@ -67,7 +67,7 @@ def record(line: Integers, fired: bool, spikes: Integers, registers: Integers) -
         copy(line[(row + 1) * len(spikes) :], registers[row])
 
 
-@entry_point
+@called
 def read_back(weights: Synapses, tags: Synapses, sums: Integers) -> int:
     """Add the weights to their sums, and count the weights and tags that are at a limit."""
     pinned = int32(0)

@@ -1,5 +1,10 @@
-"""Circuits on Lava's CPU simulator. Lava itself is imported only when one runs."""
+"""Circuits on Lava's CPU simulator. Lava itself is imported only when one runs.
 
-from loihi_eig.processes.simulator.runner import Simulator, is_installed
+Lava's model discovery executes every file here as a top-level module, so they use absolute
+imports and have no side effects.
+"""
 
-__all__ = ["Simulator", "is_installed"]
+from loihi_eig.processes.simulator.runner import Simulator, import_with_lava, is_installed
+from loihi_eig.processes.simulator.supervisor import LavaError
+
+__all__ = ["LavaError", "Simulator", "import_with_lava", "is_installed"]

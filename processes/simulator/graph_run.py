@@ -1,10 +1,13 @@
 """One life of a Lava graph: build it from a state, run it, and read the state back."""
 
+import mmap
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 from lava.magma.core.run_conditions import RunSteps
 from lava.magma.core.run_configs import Loihi2SimCfg
+from lava.magma.runtime.message_infrastructure import multiprocessing as infrastructure
 from lava.proc.dense.models import PyDenseModelBitAcc, PyLearningDenseModelBitApproximate
 from lava.proc.dense.process import Dense, LearningDense
 from lava.proc.io.source import PySendModelFixed, RingBuffer
@@ -14,9 +17,12 @@ from lava.proc.sparse.process import Sparse
 from loihi_eig.processes.circuit import Circuit, Integers, State
 from loihi_eig.processes.emulator.transport import read_back
 from loihi_eig.processes.simulator.network import Network, SubNetworkModel, dendrite_row
-from loihi_eig.processes.simulator.neurons import Neurons, PyNeuronsModel
-from loihi_eig.processes.simulator.supervision import supervise
-from loihi_eig.processes.simulator.synapses import ResumedLearningModel, learned_variables
+from loihi_eig.processes.simulator.neurons import Neurons, PyNeuronsModel, compile_step
+from loihi_eig.processes.simulator.synapses import (
+    ResumedLearningDense,
+    ResumedLearningModel,
+    learned_variables,
+)
 
 
 class Models(dict[type, type]):
@@ -29,38 +35,64 @@ class Models(dict[type, type]):
         return super().__getitem__(type(process))
 
 
-def models_for(state: State) -> Models:
-    return Models(
-        {
-            Network: SubNetworkModel,
-            Neurons: PyNeuronsModel,
-            RingBuffer: PySendModelFixed,
-            Dense: PyDenseModelBitAcc,
-            Sparse: PySparseModelBitAcc,
-            LearningDense: ResumedLearningModel if state.samples else PyLearningDenseModelBitApproximate,
-        }
-    )
+MODELS = Models(
+    {
+        Network: SubNetworkModel,
+        Neurons: PyNeuronsModel,
+        RingBuffer: PySendModelFixed,
+        Dense: PyDenseModelBitAcc,
+        Sparse: PySparseModelBitAcc,
+        LearningDense: PyLearningDenseModelBitApproximate,
+        ResumedLearningDense: ResumedLearningModel,
+    }
+)
 
 
-def run_graph(
-    circuit: Circuit, state: State, samples: Integers, recorded: tuple[str, ...]
-) -> dict[str, Integers]:
-    """Update ``state``; return the logs of the output, by sample, and of ``recorded``, by step."""
-    data = np.zeros((circuit.channels, len(samples) * circuit.steps), np.int32)
-    data[:, :: circuit.steps] = samples.T
-    lengths = {circuit.output: (len(samples), circuit.steps)}
-    lengths |= dict.fromkeys(recorded, (data.shape[1], 1))
-    network = Network(circuit, state, lengths)
-    RingBuffer(data=data).s_out.connect(network.s_in)
-    logs = {}
+class AnonymousMemory:
+    """Backs Lava's channels with memory that goes when its processes do, however they end.
 
-    def work() -> None:
+    Lava's own manager names its segments, and they outlive a run that is killed.
+    """
+
+    def start(self) -> None:
+        pass
+
+    def create_shared_memory(self, size: int) -> SimpleNamespace:
+        return SimpleNamespace(buf=memoryview(mmap.mmap(-1, size)))
+
+
+class GraphRun:
+    """A job for the supervisor. Lava's runtime exists in its child process alone."""
+
+    def __init__(
+        self, circuit: Circuit, state: State, samples: Integers, recorded: tuple[str, ...]
+    ) -> None:
+        self.circuit, self.state, self.samples = circuit, state, samples
+        self.lengths = {circuit.output: (len(samples), circuit.steps)}
+        self.lengths |= dict.fromkeys(recorded, (len(samples) * circuit.steps, 1))
+        self.network: Network | None = None
+        for population in circuit.populations:
+            compile_step(population)
+
+    def run(self) -> tuple[State, dict[str, Integers]]:
+        """The final state, and the logs of the output, by sample, and of ``recorded``, by step."""
+        infrastructure.SharedMemoryManager = AnonymousMemory
+        circuit, samples = self.circuit, self.samples
+        data = np.zeros((circuit.channels, len(samples) * circuit.steps), np.int32)
+        data[:, :: circuit.steps] = samples.T
+        network = self.network = Network(circuit, self.state, self.lengths)
+        RingBuffer(data=data).s_out.connect(network.s_in)
+        network.create_runtime(Loihi2SimCfg(exception_proc_model_map=MODELS))
         present(network, len(samples))
         read_state(network)
-        logs.update({name: network.parts[name].log.get().astype(np.int32) for name in lengths})
+        logs = {name: network.parts[name].log.get().astype(np.int32) for name in self.lengths}
+        return network.state, logs
 
-    supervise(network, Loihi2SimCfg(exception_proc_model_map=models_for(state)), work)
-    return logs
+    def workers(self) -> list:
+        """The OS processes that Lava has started so far."""
+        runtime = self.network.runtime if self.network else None
+        messaging = runtime._messaging_infrastructure if runtime else None
+        return list(messaging.actors) if messaging else []
 
 
 def present(network: Network, n_samples: int) -> None:
@@ -77,7 +109,8 @@ def present(network: Network, n_samples: int) -> None:
         for name in watched if state.samples % circuit.read_every == 0 else ():
             weights, tags = network.parts[name].weights.get(), network.parts[name].tag_1.get()
             synapses = weights.astype(np.int16), tags.astype(np.int16)
-            arrays[f"{name}.pinned"] += read_back(*synapses, arrays[f"{name}.sums"])
+            # As plain Python: a child that compiled it would do so again on every run.
+            arrays[f"{name}.pinned"] += read_back.py_func(*synapses, arrays[f"{name}.sums"])
 
 
 def read_state(network: Network) -> None:

@@ -1,5 +1,8 @@
 """The whole circuit as one hierarchical Lava Process."""
 
+import copy
+import multiprocessing
+
 from lava.magma.core.decorator import implements, tag
 from lava.magma.core.model.sub.model import AbstractSubProcessModel
 from lava.magma.core.process.ports.ports import InPort, OutPort
@@ -24,7 +27,7 @@ class Network(AbstractProcess):
         self, circuit: Circuit, state: State, logs: dict[str, tuple[int, int]] | None = None
     ) -> None:
         super().__init__()
-        self.circuit, self.state, self.logs = circuit, state, logs or {}
+        self.circuit, self.state, self.logs = circuit, copy.deepcopy(state), logs or {}
         self.parts: dict[str, AbstractProcess] = {}
         self.s_in = InPort(shape=(circuit.channels,))
         self.s_out = OutPort(shape=(circuit.population(circuit.output).size,))
@@ -38,6 +41,8 @@ def dendrite_row(circuit: Circuit, projection: Projection) -> int:
 @tag("fixed_pt")
 class SubNetworkModel(AbstractSubProcessModel):
     def __init__(self, proc: Network) -> None:
+        # Lava's runtime works only with fork, which our import of it leaves unset.
+        multiprocessing.set_start_method("fork", force=True)
         circuit, state, parts = proc.circuit, proc.state, proc.parts
         for population in circuit.populations:
             name = population.name

@@ -10,6 +10,7 @@ from lava.magma.core.process.process import AbstractProcess
 from lava.magma.core.process.variable import Var
 from lava.magma.core.resources import CPU
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
+from numba import types
 
 from loihi_eig.processes import chip
 from loihi_eig.processes.circuit import Circuit, Integers, Population
@@ -33,6 +34,8 @@ class Neurons(AbstractProcess):
         super().__init__(
             name=population.name, circuit=circuit, population=population, log_every=log_every
         )
+        if len(population.model.compartments) > len(DENDRITE_PORTS):
+            raise ValueError(f"{population.name} has over {len(DENDRITE_PORTS)} compartments.")
         shape = (population.size,)
         self.s_in, self.s_out = InPort(shape=(circuit.channels,)), OutPort(shape=shape)
         self.a_in_0, self.a_in_1, self.a_in_2, self.a_in_3, self.a_in_4 = (
@@ -44,8 +47,14 @@ class Neurons(AbstractProcess):
         self.registers = Var(shape=registers.shape, init=registers.copy())
         self.n_spikes = Var(shape=(1,), init=0)
         self.log = Var(shape=(log_length, 1 + len(registers), population.size), init=0)
-        # Compile the step here, once, and not in each of the processes that Lava forks.
-        population.model.step(0, *workspace(population, registers.copy()))
+        compile_step(population)
+
+
+def compile_step(population: Population) -> None:
+    """Call this before a fork, or every child compiles the step again."""
+    vector, matrix = types.int32[::1], types.int32[:, ::1]
+    signature = types.intp, vector, matrix, matrix, vector, matrix
+    population.model.step.compile(signature)  # type: ignore[attr-defined]
 
 
 def workspace(population: Population, registers: Integers) -> tuple[Integers, ...]:

@@ -8,6 +8,7 @@ from unittest import mock
 import numpy as np
 
 from loihi_eig.processes.circuit import Circuit, Integers, Recording, State
+from loihi_eig.processes.simulator.supervisor import supervise
 
 SAMPLES_A_GRAPH = 2048  # a graph holds its whole input and output
 
@@ -31,28 +32,35 @@ def import_with_lava(module: str) -> ModuleType:
 class Simulator:
     """Each run builds Lava's graph from ``state``, and stops it again.
 
-    If the run fails, ``state`` is as it was.
+    A run that fails raises ``LavaError``. Neither it nor an interrupted one changes ``state``.
     """
 
     def __init__(self, circuit: Circuit, state: State) -> None:
         self.circuit, self.state = circuit, state
-        self._graphs = import_with_lava("graph_run")
+        import_with_lava("graph_run")
 
     def run(self, samples: Integers, recording: Recording | None = None) -> Integers:
         """Present samples (N, channels); return the output's registers (N, registers, neurons)."""
         circuit, samples = self.circuit, self.circuit.as_samples(samples)
-        draft = State({key: a.copy() for key, a in self.state.arrays.items()}, self.state.samples)
+        graphs = import_with_lava("graph_run")
         recorded = recording.populations if recording else ()
-        runs = [
-            self._graphs.run_graph(circuit, draft, samples[at : at + SAMPLES_A_GRAPH], recorded)
-            for at in range(0, len(samples), SAMPLES_A_GRAPH)
-        ]
-        for key, array in draft.arrays.items():
+        final, runs = self.state, [self._empty_logs(recorded)]
+        for at in range(0, len(samples), SAMPLES_A_GRAPH):
+            part = samples[at : at + SAMPLES_A_GRAPH]
+            final, run = supervise(graphs.GraphRun(circuit, final, part, recorded))
+            runs.append(run)
+        for key, array in final.arrays.items():
             self.state.arrays[key][...] = array
-        self.state.samples = draft.samples
+        self.state.samples = final.samples
         logs = {name: np.concatenate([run[name] for run in runs]) for name in runs[0]}
         if recording:
             recording.spikes = {name: logs[name][:, 0] for name in recorded}
             recording.registers = {name: logs[name][:, 1:] for name in recorded}
         every = circuit.steps if circuit.output in recorded else 1
         return logs[circuit.output][every - 1 :: every, 1:].copy()
+
+    def _empty_logs(self, recorded: tuple[str, ...]) -> dict[str, Integers]:
+        populations = map(self.circuit.population, (self.circuit.output, *recorded))
+        return {
+            p.name: np.zeros((0, 1 + len(p.model.registers), p.size), np.int32) for p in populations
+        }

@@ -18,7 +18,7 @@ POLL_SECONDS = 0.05
 GRACE_SECONDS = 2.0
 
 
-class SimulationError(RuntimeError):
+class LavaError(RuntimeError):
     """Lava's simulator failed. The state is as it was before the run."""
 
 
@@ -45,7 +45,7 @@ def supervise(job: Job) -> Any:
     finally:
         _dismiss(child, ours)
     if fault:
-        raise SimulationError(f"Lava's simulator stopped: {fault}")
+        raise LavaError(f"Lava's simulator stopped: {fault}")
     return result
 
 

@@ -11,7 +11,7 @@ from lava.proc.sparse.process import Sparse
 from lava.utils.weightutils import SignMode
 from scipy.sparse import csr_matrix
 
-from loihi_eig.processes import chip
+from loihi_eig.processes import chip, limits
 from loihi_eig.processes.circuit import Circuit, Projection, State
 from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES, Rule
 
@@ -38,6 +38,7 @@ def learned_variables(projection: Projection, state: State) -> dict[str, np.ndar
 
 def connection(circuit: Circuit, projection: Projection, state: State) -> Dense | Sparse:
     weights = state.arrays[f"{projection.name}.weights"].astype(np.int32)
+    limits.check_even(f"{projection.name}.weights", weights)  # Lava would round them in silence
     shared = {
         "name": projection.name,
         "num_message_bits": chip.STATE_BITS,
@@ -48,7 +49,7 @@ def connection(circuit: Circuit, projection: Projection, state: State) -> Dense 
     if projection.rule is None or projection.frozen:
         return Dense(weights=weights, **shared)
     graded = projection.rule.graded
-    process = LearningDense(
+    process = (ResumedLearningDense if state.samples else LearningDense)(
         weights=weights,
         learning_rule=lava_rule(projection.rule, circuit),
         graded_spike_cfg=GradedSpikeCfg.OVERWRITE if graded else GradedSpikeCfg.USE_REGULAR_IMPULSE,
@@ -60,8 +61,14 @@ def connection(circuit: Circuit, projection: Projection, state: State) -> Dense 
     return process
 
 
+class ResumedLearningDense(LearningDense):
+    """``LearningDense`` after ``steps_done`` steps. A new graph would start it at none."""
+
+
 class ResumedLearningModel(PyLearningDenseModelBitApproximate):
     """Intel's model, with the step count and the random generators of a graph that had run on."""
+
+    implements_process = ResumedLearningDense
 
     def __init__(self, proc_params: Any) -> None:
         super().__init__(proc_params)

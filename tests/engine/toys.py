@@ -71,8 +71,8 @@ SCRAMBLE = NeuronModel("scramble", scramble_step, ("any", "odd"), ("hash", "sum"
 
 def hebbian_rule(exponent=-7):
     """A Hebbian product with decay into the tag, which carries into the weight."""
-    carry = Product(2, -5, "u0", (Factor("t", 16), Factor("d")))
-    repay = Product(-1, 0, "u0", (Factor("t", -15), Factor("d", 2)))
+    carry = Product(2, 1, "u0", (Factor("t", 16), Factor("d")))
+    repay = Product(-1, 5, "u0", (Factor("t", -15), Factor("d", 2)))
     hebb = Product(4, exponent, "x0", (Factor("x1", -64), Factor("y1", -64)))
     return Rule(dw=(carry, *WALL), dt=(repay, hebb, Product(-1, -4, "y0", (Factor("w"),))))
 
