@@ -1,6 +1,10 @@
 """How the emulator's functions are compiled."""
 
-from numba import njit
+from typing import Any
+
+import numba
+
+njit: Any = numba.njit  # Numba's type stubs lack the options used here
 
 # They allocate nothing, so they can do without reference counts, which cost more than a small
 # population's step. Inlining lets the compiler hoist what a loop does not change.

@@ -35,8 +35,7 @@ def origins(seed: int) -> NDArray[uint64]:
     return np.array(rows, uint64)
 
 
-@intrinsic
-def multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
+def _multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
     """``a · b + c`` modulo 2¹²⁸. Numba has no integer of that width, but LLVM does."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -52,6 +51,9 @@ def multiply_add(_context: Any, a: Any, b: Any, c: Any) -> Any:
         return context.make_tuple(builder, signature.return_type, halves)
 
     return a(a, b, c), generate
+
+
+multiply_add: Any = intrinsic(_multiply_add)
 
 
 @called

@@ -51,7 +51,7 @@ def holds_still(trace: Integers, retention: float, draw: float) -> bool:
     for i in range(len(trace)):
         peak = int32(peak | (trace[i] ^ (trace[i] >> 31)))
     margin = (peak + 2) * (1.0 - retention)
-    return margin < draw < 1.0 - margin
+    return bool(margin < draw < 1.0 - margin)
 
 
 @called
