@@ -28,6 +28,7 @@ NEVER = -1
 WHITENING_LAYERS = 2
 # The ordered network is exact after k steps, and nearly so after a few, as its M tends to I.
 ORDERED_SETTLING_STEPS = 4
+ANCHOR_SHIFT = 3
 SYMMETRIC_SETTLING_STEPS = 56  # what the longest epoch leaves room for
 
 
@@ -52,6 +53,11 @@ class Layout(NamedTuple):
     @property
     def settling_steps(self) -> int:
         return ORDERED_SETTLING_STEPS if self.ordered else SYMMETRIC_SETTLING_STEPS
+
+    @property
+    def anchor_shift(self) -> int:
+        """ε = 2^−shift in μ's rule. It is 1 where wᵀB_t w is constant, or has FOBI's tails."""
+        return ANCHOR_SHIFT if self.whitened and not self.norm_weighted else 0
 
     @property
     def slices(self) -> list[slice]:
@@ -191,6 +197,7 @@ def eigen_circuit(layout: Layout, setting: Setting) -> Circuit:
         lateral_shift=setting.lateral.unit,
         trace_shift=setting.output_trace_shift,
         activity_shift=setting.activity_shift,
+        anchor_shift=layout.anchor_shift,
         step=round(setting.step * 2**principal.STEP_BITS),
         norm_weight=layout.norm_weighted * 2**principal.NORM_WEIGHT_BITS // (layout.n_outputs + 2),
     )

@@ -43,7 +43,8 @@ R = rows(
 C = rows(
     "arrival", "settled", "pooling_phase", "learning_phase",
     "ordered", "gated", "whitened", "views",
-    "forward_shift", "lateral_shift", "trace_shift", "activity_shift", "step", "norm_weight",
+    "forward_shift", "lateral_shift", "trace_shift", "activity_shift", "anchor_shift",
+    "step", "norm_weight",
 )  # fmt: skip
 D = rows("view_a", "view_b", "inhibition", "gate", "pool")
 
@@ -112,9 +113,15 @@ def background_weight(i: int, constants: Integers, registers: Integers, dendrite
 
 @compiled
 def track_activity(i: int, scaled: int, constants: Integers, registers: Integers) -> None:
-    """``μ ← μ + η_μ (g ζ² − μ)``. The product g ζ · ζ has μ's format."""
-    activity = registers[R.activity, i]
-    activity += round_shift(scaled * registers[R.output, i] - activity, constants[C.activity_shift])
+    """``μ ← μ + η_μ (g ζ² − μ (ε + (1 − ε) wᵀB_t w))``. A product of two signals has μ's format."""
+    activity, rate, anchor = registers[R.activity, i], constants[C.activity_shift], constants[C.anchor_shift]
+    decay = activity
+    if anchor:
+        power = registers[R.current_a, i] ** 2 + registers[R.current_b, i] ** 2
+        power = min(registers[R.background, i] * power, 1 << ACTIVITY_BITS + rate)
+        decay = round_shift(activity * power, ACTIVITY_BITS)
+        decay += round_shift(activity - decay, anchor)
+    activity += round_shift(scaled * registers[R.output, i] - decay, rate)
     if activity > ACTIVITY_LIMIT:
         registers[R.gain, i] = max(1, registers[R.gain, i] >> 1)
         activity >>= 1

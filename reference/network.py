@@ -12,10 +12,12 @@ all have one size however steep the spectrum is::
 
     W ← W + η (g ζ ξᵀ − μ W B_t)
     M ← M + 2η g ζ ζᵀ                  below the diagonal, which stays 1
-    μ ← μ + η_μ (g ζ² − μ)
+    μ ← μ + η_μ (g ζ² − μ (ε + (1 − ε) wᵀB_t w))
 
 Here g, a gain near 1/m, only sets each row's pace, and μ = g·m. The lateral weights vanish at
 the solution, so they need no decay, which would slow weak components by λ₁/λᵢ.
+At the solution wᵀBw = 1, so ε = 1 is the paper's rule for m. A smaller ε has the same solution,
+but keeps μ from following the swings of a slow signal, which would bias W against that signal.
 """
 
 from typing import NamedTuple
@@ -46,6 +48,7 @@ class Network(NamedTuple):
     ordered: bool
     norm_weighted: bool  # B_t is weighted by the whitened sample's squared norm (FOBI)
     settling_steps: int
+    anchor: float  # ε
 
 
 class Rates(NamedTuple):
@@ -54,7 +57,10 @@ class Rates(NamedTuple):
     whitening: float
     frozen_layers: int  # the whitening layers that have stopped learning
     settling: float  # γ
-    limits: Floats  # (2, k): the largest post-synaptic factors of W and of M, as a chip has
+    # One sample's pull is bounded, as on a chip: the largest post-synaptic factors (2, k) of W
+    # and of M, and the largest pre-synaptic factor of M.
+    limits: Floats
+    output_limit: float
 
 
 def limited(value: float, limit: float) -> float:
@@ -96,8 +102,8 @@ def settle(drive: Floats, M: Floats, step: float, n_steps: int) -> Floats:
     return output
 
 
-def learn_lateral(network: Network, rates: Rates, output: Floats, scaled: Floats) -> None:
-    """M's rule, and in the ordered network μ's; ``scaled`` is g ζ."""
+def learn_lateral(network: Network, rates: Rates, output: Floats, scaled: Floats, power: Floats) -> None:
+    """M's rule, and in the ordered network μ's. ``scaled`` is g ζ, and ``power`` wᵀB_t w."""
     M, gain, activity = network.lateral, network.gain, network.activity
     if not network.ordered:
         rate = LATERAL_SPEED * rates.forward
@@ -106,8 +112,9 @@ def learn_lateral(network: Network, rates: Rates, output: Floats, scaled: Floats
     for i in range(len(output)):
         post = LATERAL_SPEED * rates.forward[i] * limited(scaled[i], rates.limits[1, i])
         for j in range(i):
-            M[i, j] += post * output[j]
-        activity[i] += rates.activity * (scaled[i] * output[i] - activity[i])
+            M[i, j] += post * limited(output[j], rates.output_limit)
+        leak = min(1.0, rates.activity * (network.anchor + (1 - network.anchor) * power[i]))
+        activity[i] += rates.activity * scaled[i] * output[i] - leak * activity[i]
         if activity[i] > ACTIVITY_LIMIT:
             gain[i] /= 2
             activity[i] /= 2
@@ -123,7 +130,9 @@ def present(
     """
     k = len(network.gain)
     currents, errors = signals[1:3], signals[3:5]
-    inputs, start, drive = [], 0, np.zeros(k)
+    drive, power = np.zeros(k), np.zeros(k)
+    inputs = []
+    start = 0
     for v, view in enumerate(network.views):
         stop = start + view.forward.shape[1]
         rate = rates.whitening if background else 0.0
@@ -144,9 +153,10 @@ def present(
             errors[v, i] = scaled[i]
             if not is_identity:  # (W B_t)ᵢⱼ = (W x)ᵢ xⱼ joins the post-synaptic factor
                 errors[v, i] -= background * network.activity[i] * currents[v, i]
+                power[i] += background * currents[v, i] ** 2
             post[i] = rates.forward[i] * limited(errors[v, i], rates.limits[0, i])
             decay[i] = rates.forward[i] * network.activity[i] * is_identity
         hebbian(view.forward, post, inputs[v], decay)
-    learn_lateral(network, rates, output, scaled)
+    learn_lateral(network, rates, output, scaled, power)
     for i in range(k):
         signals[0, i] = output[i]

@@ -124,7 +124,7 @@ class ChipNetwork:
             peaks = self.state.arrays[f"{self.layout.presynaptic(view)}.registers"][INPUT.peak]
             peak, peaks[:] = max(peak, peaks.max()), 0
         self.input_peak = max(peak / 2**bits, self.input_peak * 0.95)
-        return trace_shift(self.input_peak * 2**bits)
+        return trace_shift(PEAK_MARGIN * self.input_peak * 2**bits)
 
     def choose_setting(self, pace: Pace) -> Setting:
         layout, old, rates = self.layout, self.setting, pace.rates
@@ -136,7 +136,7 @@ class ChipNetwork:
             trace_bits = min(max((update + CARRY_BITS_MAX) // 2, 0), 2)
             whitening = Precision.exact(whitening.unit, update - 2 * trace_bits)
             input_shift = old.signal_bits[-1] - trace_bits
-        output_shift = trace_shift(pace.output_peak * self.signal_unit)
+        output_shift = trace_shift(rates.output_limit * self.signal_unit)
 
         def precision(names: list[str], was: Precision, post: Floats, pre_bits: int, jitter: float) -> Precision:
             size = max(np.abs(arrays[f"{name}.weights"]).max() for name in names) * 2.0**-was.unit
@@ -229,5 +229,5 @@ class ChipNetwork:
         return FrozenChipNetwork(self.layout, weights, self.whitening(), self.hardware)
 
 
-def trace_shift(peak: float) -> int:
-    return exponent_above(max(PEAK_MARGIN * peak / PRE_MAX, 1))
+def trace_shift(largest: float) -> int:
+    return exponent_above(max(largest / PRE_MAX, 1))

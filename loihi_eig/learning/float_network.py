@@ -77,6 +77,7 @@ class FloatNetwork:
             layout.ordered,
             layout.norm_weighted,
             layout.settling_steps,
+            2.0**-layout.anchor_shift,
         )
         self.sums = Weights(np.zeros_like(weights.forward), np.zeros((k, k)))
 

@@ -32,6 +32,7 @@ BLOCK_MAX = 2**20
 CHUNK_VALUES = 2**17  # encoded at a time, so that they stay in the processor's cache
 SILENT = 1e-6  # of the strongest output's variance
 SILENT_SOURCE = 1e-2  # FOBI's sources differ far less than principal components do
+LATERAL_MAX = 12.0  # an ordered network's lateral weights cancel overlaps, which are below 1
 NO_BACKLOG = Backlog.empty(0)
 NO_SIGNS = np.empty((0, 0))
 
@@ -70,7 +71,15 @@ class Learner:
         lateral = None if self.layout.ordered else self.network.weights().lateral
         self.pace = self.schedule.pace(self.age - self.whitened_at, rescaled, (self.whitening.rate, self.whitening.frozen_layers), lateral)
         self.network.tune(self.pace)
-        self.moments = Moments.zeros(self.layout)
+        # The neurons' jitter would bias the eigenvalues of a whitened stream, so they are measured
+        # with the last block's mean filters.
+        self.last_filters = None
+        if self.layout.whitened and self.is_stream and self.window.spans and not self.whitening.rate:
+            if (span := self.window.spans[-1]).reads:
+                units = self.network.signal_unit / (self.network.form.unit or 1)
+                self.last_filters = units * span.weights.filters(self.layout, self.network.whitening())
+        self.moments = Moments.zeros(self.layout, with_patterns=self.last_filters is None)
+        self.measured = self.moments if self.last_filters is None else Moments.zeros(self.layout)
         self.block_start, self.block_rows = self.network.presented, 0
         length = min(max(8, 3 * self.age), 64) if self.age < 256 else int(BLOCK_GROWTH * self.age)
         if self.whitening.rate:
@@ -112,6 +121,8 @@ class Learner:
             if len(samples):
                 signals = self.network.run(samples, self.gates(sources))
                 moments.gather(self.moments, signals, samples, sources, self.roles)
+                if self.last_filters is not None:
+                    self.measure(self.measured, self.last_filters, samples, sources)
         self.n_rows += n_rows
         self.age += n_rows
         self.block_rows += n_rows
@@ -119,14 +130,20 @@ class Learner:
         if not self.rows_to_checkpoint:
             self.checkpoint()
 
+    def measure(
+        self, sums: Moments, filters: Floats, samples: np.ndarray, sources: NDArray[np.int32]
+    ) -> None:
+        signals = moments.respond(filters, self.layout.views[0], samples, sources, self.roles)
+        moments.gather(sums, signals, samples, sources, self.roles)
+
     def gates(self, sources: NDArray[np.int32]) -> NDArray[np.int32]:
         gates = self.roles.take(sources[:, 0], axis=0)
         if self.layout.norm_weighted:  # the norm of a copy is that much smaller than the row's
             gates[:, 1] = sources[:, 1]
         return gates
 
-    def block_moments(self) -> Floats:
-        return self.moments.sums * self.network.signal_unit**-moments.POWERS
+    def real(self, sums: Floats) -> Floats:
+        return sums * self.network.signal_unit**-moments.POWERS
 
     def in_background_units(self, sums: Floats) -> Floats:
         """The moments to keep, without the extra gain that the target's samples were given."""
@@ -142,10 +159,10 @@ class Learner:
 
     def block_span(self) -> Span:
         reads = self.network.presented // READ_EVERY - self.block_start // READ_EVERY
-        sums = self.in_background_units(self.block_moments())
+        sums = self.in_background_units(self.real(self.measured.sums))
         time = self.pace.rates.forward * self.moments.counts[moments.N_SAMPLES]
         weights = self.network.weight_sums(reads)
-        return Span(self.block_rows, reads, *weights, sums, self.moments.counts.copy(), self.moments.patterns.copy(), time)
+        return Span(self.block_rows, reads, *weights, sums, self.moments.counts.copy(), self.measured.patterns.copy(), time)
 
     def average(self) -> tuple[Weights, Span]:
         """The averaged weights and the sums behind them, up to the very last row."""
@@ -154,11 +171,11 @@ class Learner:
 
     def checkpoint(self) -> None:
         span, statistics = self.block_span(), self.statistics
-        has_diverged = not np.isfinite(self.moments.sums).all() or self.whitening.has_run_away(self.network)
+        has_diverged = self.has_diverged(span)
         self.n_divergences += has_diverged
         if self.moments.counts[moments.N_SAMPLES] and not has_diverged and statistics.target_gain:
             share = min(1.0, span.rows / (0.8 * BLOCK_GROWTH * self.age))
-            self.schedule.observe(self.block_moments(), self.moments.counts[moments.N_SAMPLES], share)
+            self.schedule.observe(self.real(self.moments.sums), self.moments.counts[moments.N_SAMPLES], share)
         if self.whitening.rate:  # the same W means another filter each time that P moves
             self.window, self.whitened_at = Window(), self.age
             self.whitening.advance(span.counts[moments.N_BACKGROUND], self.network)
@@ -176,6 +193,11 @@ class Learner:
             statistics.set_ridge()
         ratio = statistics.target_gain / gain_before if gain_before and self.age else 1.0
         self.open_block(ratio**2)
+
+    def has_diverged(self, span: Span) -> bool:
+        largest = np.abs(span.lateral).max() / max(span.reads, 1) * self.layout.ordered
+        is_sane = np.isfinite(self.moments.sums).all() and largest < LATERAL_MAX
+        return not is_sane or self.whitening.has_run_away(self.network)
 
     def stream_has_changed(self, span: Span) -> bool:
         statistics = self.statistics

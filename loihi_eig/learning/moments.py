@@ -24,8 +24,8 @@ class Moments(NamedTuple):
     patterns: Floats  # Σ output · input in the first view; not needed where B = I
 
     @classmethod
-    def zeros(cls, layout: Layout) -> "Moments":
-        k, n = layout.n_outputs, layout.views[0] * layout.whitened
+    def zeros(cls, layout: Layout, with_patterns: bool = True) -> "Moments":
+        k, n = layout.n_outputs, layout.views[0] * (layout.whitened and with_patterns)
         return cls(np.zeros((len(POWERS), k)), np.zeros(3), np.zeros((k, n)))
 
 
@@ -58,3 +58,21 @@ def gather(
             current = np.float64(background * signals[s, 1, i])
             for j in range(patterns.shape[1]):
                 patterns[i, j] += current * samples[s, j]
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def respond(
+    filters: Floats, n_first: int, samples: np.ndarray, sources: np.ndarray, roles: np.ndarray
+) -> Floats:
+    """The signals of neurons that hold these filters, the first view having n_first channels."""
+    signals = np.zeros((len(samples), 5, len(filters)))
+    for s in range(len(samples)):
+        for i in range(len(filters)):
+            first = second = 0.0
+            for j in range(n_first):
+                first += filters[i, j] * samples[s, j]
+            for j in range(np.uint64(n_first), np.uint64(filters.shape[1])):
+                second += filters[i, j] * samples[s, j]
+            signals[s, 0, i] = roles[sources[s, 0], 0] * (first + second)
+            signals[s, 1, i], signals[s, 2, i] = first, second
+    return signals

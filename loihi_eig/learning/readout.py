@@ -50,12 +50,7 @@ class Readout:
     def measure(self, learner: Learner, data: Iterable[Parts]) -> Moments:
         measured = Moments.zeros(self.layout)
         for parts in data:
-            samples, sources = learner.standardise(parts)
-            signals = np.zeros((len(samples), 5, self.layout.n_outputs))
-            for v, view in enumerate(self.layout.slices):
-                signals[:, 1 + v] = samples[:, view] @ self.network.filters[:, view].T
-            signals[:, 0] = (signals[:, 1] + signals[:, 2]) * learner.roles[sources[:, 0], :1]
-            moments.gather(measured, signals, samples, sources, learner.roles)
+            learner.measure(measured, self.network.filters, *learner.standardise(parts))
         return measured._replace(sums=learner.in_background_units(measured.sums))
 
     @property

@@ -16,11 +16,11 @@ Floats = NDArray[np.float64]
 # steady-state jitter. That product starts at JITTER, and falls as 1/√t after HOLD loads of rows.
 JITTER = 0.1
 HOLD = 50
-FOBI = 1.0
-ACTIVITY_SPEED = 4.0  # μ has to follow at over twice W's rate, or the row's norm oscillates
+ACTIVITY_SPEED = 4.0  # with ε = 1, μ has to follow at over twice W's rate, or the row's norm oscillates
 PEAK_MARGIN = 1.4  # room above the largest value seen lately
 GAIN_MAX = 2.0**13
-WHITENED_GAIN_RANGE = 64.0  # a row this far below the strongest has nothing left to learn
+GAIN_RISE_MAX = 2.0  # from one block to the next
+SOURCE_GAIN_RANGE = 64.0  # FOBI's rows far below the strongest hold noise: keep it out of the norm
 
 
 class Pace(NamedTuple):
@@ -29,7 +29,6 @@ class Pace(NamedTuple):
     rates: Rates
     gain: Floats  # g
     rescaled: float  # how much the outputs' variance has just changed with the input's scale
-    output_peak: float
 
 
 class Schedule:
@@ -42,7 +41,9 @@ class Schedule:
 
     def observe(self, sums: Floats, n_samples: float, share: float) -> None:
         """Blend in one block's moments, which make up ``share`` of the recent past."""
-        self.variance += share * (sums[moments.TARGET] / n_samples - self.variance)
+        variance = self.variance + share * (sums[moments.TARGET] / n_samples - self.variance)
+        # A quiet block must not raise the gain so far that the next one throws the weights.
+        self.variance = np.maximum(variance, self.variance * self.layout.whitened / GAIN_RISE_MAX)
         self.error += share * (sums[moments.ERROR] / n_samples - self.error)
         self.peaks = np.maximum(self.peaks * (1 - share / 8), sums[moments.OUTPUT_PEAK :])
 
@@ -51,13 +52,14 @@ class Schedule:
         self.variance *= rescaled
         self.peaks *= np.array([[rescaled**0.5], [rescaled**-0.5 if layout.ordered else rescaled**0.5]])
         least = 1 / GAIN_MAX
-        if layout.whitened:
-            least = max(least, self.variance.max() / WHITENED_GAIN_RANGE)
+        if layout.norm_weighted:
+            least = max(least, min(self.variance.max(), 2) / SOURCE_GAIN_RANGE)
         variance = np.maximum(self.variance, least)
         if not layout.ordered:
             variance = np.full_like(variance, max(least, np.linalg.eigvalsh(lateral)[0]))
         rate = self.forward_rate(age, variance)
-        activity = 2.0 ** min(-1, math.ceil(math.log2(ACTIVITY_SPEED * rate.max())))
+        speed = 1 if layout.anchor_shift else ACTIVITY_SPEED
+        activity = 2.0 ** min(-1, math.ceil(math.log2(speed * rate.max())))
         step = 1.0 if layout.ordered else 1 / max(np.linalg.norm(lateral, 2), 1e-2)
         gain = 1 / variance if layout.ordered else np.ones_like(variance)
         # Until enough rows have shown their tails, expect a Gaussian's.
@@ -66,8 +68,8 @@ class Schedule:
         error_peak = np.maximum(self.peaks[1], (4 if age < 256 else 1) * gain * deviation)
         # The rows share one rule, so the row that pulls hardest sets the range for all.
         pulls = PEAK_MARGIN * (rate * np.array([error_peak, gain * output_peak])).max(axis=1)
-        rates = Rates(rate, activity, *whitening, step, pulls[:, None] / rate)
-        return Pace(rates, gain, rescaled, output_peak.max())
+        rates = Rates(rate, activity, *whitening, step, pulls[:, None] / rate, PEAK_MARGIN * output_peak.max())
+        return Pace(rates, gain, rescaled)
 
     def forward_rate(self, age: int, variance: Floats) -> Floats:
         layout = self.layout
@@ -77,7 +79,7 @@ class Schedule:
             error = self.error if layout.ordered else self.error.mean() / variance**2
             load = max(layout.views) * np.maximum(error, 1) + self.variance.sum() / variance
             # FOBI's weight is largest for the very samples that are largest.
-            full_load = np.maximum(load, layout.norm_weighted * FOBI * layout.views[0] * error.max() ** 2)
+            full_load = np.maximum(load, layout.norm_weighted * layout.views[0] * error.max() ** 2)
         else:
             # M cancels what the stronger components add to the jitter, but they still limit η.
             stronger = (np.cumsum(variance) - variance) * layout.ordered
