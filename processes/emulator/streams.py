@@ -85,4 +85,4 @@ def advance(stream: Stream) -> tuple[Stream, float]:
     high, low = multiply_add(multiplier, state, increment)
     folded, turn = high ^ low, high >> uint64(58)
     bits = (folded >> turn) | (folded << ((uint64(64) - turn) & uint64(63)))
-    return ((high, low), multiplier, increment), np.int64(bits >> uint64(11)) * 2.0**-53
+    return ((high, low), multiplier, increment), float(np.int64(bits >> uint64(11))) * 2.0**-53
