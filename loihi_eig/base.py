@@ -100,7 +100,7 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _answer(self, readout: Readout) -> Answer:
         raise NotImplementedError
 
-    def _review(self) -> None:
+    def _review(self, n_rows: int) -> None:
         """Warn of, or refuse, what ``fit`` has found."""
 
     def _interpret(self, readout: Readout) -> Answer:
@@ -149,11 +149,12 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         learner = model._learner
         presentations = None if self.n_presentations == "auto" else int(self.n_presentations)
         convergence = model._trainer().fit(rows, rng, presentations)
-        data = in_order(rows, learner.chunk_rows) if learner.layout.whitened else None
-        readout = Readout(learner, data)
+        # One more pass gives exact variances. PCA's own are close, so it takes it only if cheap.
+        measures = learner.layout.whitened or learner.n_rows >= 4 * rows.count
+        readout = Readout(learner, in_order(rows, learner.chunk_rows) if measures else None)
         model._reading = readout, model._interpret(readout)
         model.converged_ = convergence.halves_agree() if presentations else convergence.is_reached
-        model._review()
+        model._review(rows.count)
         self.__dict__ = model.__dict__
         if not (presentations or self.converged_):
             warnings.warn(convergence.complaint(), ConvergenceWarning, stacklevel=3)

@@ -12,6 +12,11 @@ from loihi_eig.learning.statistics import TARGET, inverse_root
 from loihi_eig.processes.networks import Layout
 
 
+KURTOSIS_VARIANCE = 6.0  # of a fourth-order cross moment of Gaussian sources, in one row
+ANGLE_MAX = 0.2  # radians
+GAP_MIN = 0.01  # between eigenvalues, as a share: a smaller one takes too long to learn
+
+
 class ICA(EigenNetwork):
     """Independent sources, the least Gaussian first, told apart by their kurtosis.
 
@@ -71,3 +76,27 @@ class ICA(EigenNetwork):
         order = np.lexsort((-np.abs(kurtosis), ~readout.live))
         kept = order[: self.n_components or readout.live.sum() or None]
         return Answer(kurtosis, np.where(readout.live, scales, 1)[None], readout.means[TARGET], kept)
+
+    def _review(self, n_rows: int) -> None:
+        readout, answer = self._read()
+        n_live, k = int(readout.live.sum()), self.n_components or 1
+        if k > n_live:
+            raise ValueError(
+                f"n_components={k}, but X varies in only {n_live} directions. "
+                + (f"Use {n_live} or fewer." if n_live else "Give rows that differ.")
+            )
+        kurtoses = answer.eigenvalues
+        # FOBI turns two sources into each other by about the kurtoses' sampling error over their gap.
+        noise = np.sqrt(KURTOSIS_VARIANCE / n_rows) * (1 + kurtoses.clip(0) / 3) / ANGLE_MAX
+        gaps = np.abs(kurtoses - kurtoses[:, None])
+        alike = gaps < np.maximum(noise + noise[:, None], GAP_MIN * (n_live + 2 + kurtoses))
+        np.fill_diagonal(alike, False)
+        for place, output in enumerate(np.arange(len(kurtoses))[answer.kept]):
+            for other in np.flatnonzero(alike[output] & readout.live)[:1]:
+                warnings.warn(
+                    f"Component {place} and another source have excess kurtoses "
+                    f"{kurtoses[output]:.2f} and {kurtoses[other]:.2f}, too alike for FOBI to "
+                    "separate: they may still be mixed. Give more rows, or keep fewer components.",
+                    stacklevel=4,
+                )
+                return

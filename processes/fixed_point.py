@@ -8,7 +8,7 @@ from numba import njit
 from loihi_eig.processes import chip
 
 # Neuron steps allocate nothing, so they can do without Numba's reference counting.
-compiled = njit(cache=True, _nrt=False, forceinline=True, error_model="numpy")
+compiled = njit(_nrt=False, forceinline=True, error_model="numpy")
 
 TRACE_ZERO = (chip.TRACE_MAX + 1) // 2  # traces are unsigned, so this value stands for 0
 PRE_MAX = chip.TRACE_MAX - TRACE_ZERO

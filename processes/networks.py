@@ -26,8 +26,9 @@ from loihi_eig.processes.plasticity import PULSE_EXPONENT_MAX, Precision, hebbia
 NEVER = -1
 # 8-bit weights can undo a spread of variances of about 1e3, so two layers share the work.
 WHITENING_LAYERS = 2
-# The ordered network is exact after k steps, and nearly so after a few, as its M tends to I.
-ORDERED_SETTLING_STEPS = 4
+# The ordered network settles exactly in k steps. With more outputs than this it takes one round
+# of inhibition, and M learns to make that enough; stopping after a few rounds is unstable.
+EXACT_SETTLING_MAX = 6
 ANCHOR_SHIFT = 3
 SYMMETRIC_SETTLING_STEPS = 56  # what the longest epoch leaves room for
 
@@ -52,7 +53,9 @@ class Layout(NamedTuple):
 
     @property
     def settling_steps(self) -> int:
-        return ORDERED_SETTLING_STEPS if self.ordered else SYMMETRIC_SETTLING_STEPS
+        if not self.ordered:
+            return SYMMETRIC_SETTLING_STEPS
+        return self.n_outputs if self.n_outputs <= EXACT_SETTLING_MAX else 2
 
     @property
     def anchor_shift(self) -> int:

@@ -27,7 +27,7 @@ PLAIN_SIGNAL_BITS = (10,)
 WHITENED_SIGNAL_BITS = (11, 9, 7)
 
 WEIGHT_MARGIN = 1.3  # the same for a weight, on top of its jitter
-JITTER_MARGIN = 10.0  # standard deviations
+JITTER_MARGIN = 4.0  # standard deviations
 UNIT_MIN, FIRST_UNIT, UNIT_MAX = 3, 6, 10
 
 
@@ -151,11 +151,11 @@ class ChipNetwork:
         jitter = math.sqrt((rates.forward * pace.gain).max() / 2)
         forward = precision(
             self.forward, old.forward, rates.forward * rates.limits[0],
-            input_shift - old.signal_bits[-1], jitter / (1 if layout.whitened else 2),
+            input_shift - old.signal_bits[-1], jitter * (2 if layout.whitened else 1),
         )
         lateral = precision(
             ["lateral"], old.lateral, LATERAL_SPEED * rates.forward * rates.limits[1],
-            output_shift - principal.OUTPUT_BITS, 2 * jitter,
+            output_shift - principal.OUTPUT_BITS, jitter * (4 if layout.whitened else 1),
         )
         pulse = forward.pulse_for(2 * rates.forward.max())
         if not layout.ordered:

@@ -38,6 +38,8 @@ class Readout:
         sums, counts, patterns = live if data is None else self.measure(learner, data)
         # How each output shows in the first view's channels, up to a factor.
         gain = np.broadcast_to(self.gain, sum(layout.views))[layout.slices[0]]
+        if not layout.whitened and data is not None:
+            sums[moments.TARGET] *= inverse_root((self.filters**2).sum(axis=1)) ** 2
         self.patterns = patterns * inverse_root(gain**2) if layout.whitened else self.filters
         target, background = np.maximum(counts[: moments.N_SAMPLES], 1)
         self.target_variance = sums[moments.TARGET] / target
