@@ -51,7 +51,9 @@ def mixing(n: int, cond: float, rng: np.random.Generator) -> np.ndarray:
     return first * np.geomspace(1, cond**-0.5, n) @ second
 
 
-def generated_pca(seed: int, rows: int = 100_000, n: int = 24, k: int = 3, gap: float = 0.2) -> Case:
+def generated_pca(
+    seed: int, rows: int = 100_000, n: int = 24, k: int = 3, gap: float = 0.2
+) -> Case:
     rng = np.random.default_rng(seed)
     mix = np.sqrt((1 - gap) ** np.arange(n))[:, None] * ortho_group.rvs(n, random_state=rng)
     X = rng.normal(size=(rows, n)) @ mix + 3

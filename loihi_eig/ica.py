@@ -10,10 +10,9 @@ from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import plain
 from loihi_eig.learning.statistics import TARGET, inverse_root
 from loihi_eig.processes.networks import Layout
+from loihi_eig.validation import check_rank
 
-
-KURTOSIS_VARIANCE = 6.0  # of a fourth-order cross moment of Gaussian sources, in one row
-ANGLE_MAX = 0.2  # radians
+STANDARD_ERRORS = 3.0  # between two kurtoses that count as different
 GAP_MIN = 0.01  # between eigenvalues, as a share: a smaller one takes too long to learn
 
 
@@ -75,21 +74,19 @@ class ICA(EigenNetwork):
         kurtosis = (readout.fourth_moment * scales**4 - 3) * readout.live
         order = np.lexsort((-np.abs(kurtosis), ~readout.live))
         kept = order[: self.n_components or readout.live.sum() or None]
-        return Answer(kurtosis, np.where(readout.live, scales, 1)[None], readout.means[TARGET], kept)
+        return Answer(
+            kurtosis, np.where(readout.live, scales, 1)[None], readout.means[TARGET], kept
+        )
 
     def _review(self, n_rows: int) -> None:
         readout, answer = self._read()
-        n_live, k = int(readout.live.sum()), self.n_components or 1
-        if k > n_live:
-            raise ValueError(
-                f"n_components={k}, but X varies in only {n_live} directions. "
-                + (f"Use {n_live} or fewer." if n_live else "Give rows that differ.")
-            )
-        kurtoses = answer.eigenvalues
-        # FOBI turns two sources into each other by about the kurtoses' sampling error over their gap.
-        noise = np.sqrt(KURTOSIS_VARIANCE / n_rows) * (1 + kurtoses.clip(0) / 3) / ANGLE_MAX
-        gaps = np.abs(kurtoses - kurtoses[:, None])
-        alike = gaps < np.maximum(noise + noise[:, None], GAP_MIN * (n_live + 2 + kurtoses))
+        n_live, kurtoses = int(readout.live.sum()), answer.eigenvalues
+        check_rank(self.n_components or 1, n_live, "X")
+        # A kurtosis's standard error: a Gaussian's, widened to fit a Laplacian's.
+        errors = np.sqrt(24 / n_rows) * (1 + 2 * kurtoses.clip(0))
+        least_gap = STANDARD_ERRORS * np.hypot(errors, errors[:, None])
+        least_gap = np.maximum(least_gap, GAP_MIN * (n_live + 2 + kurtoses))
+        alike = np.abs(kurtoses - kurtoses[:, None]) < least_gap
         np.fill_diagonal(alike, False)
         for place, output in enumerate(np.arange(len(kurtoses))[answer.kept]):
             for other in np.flatnonzero(alike[output] & readout.live)[:1]:

@@ -3,6 +3,9 @@
 import numpy as np
 
 from loihi_eig.base import EigenNetwork
+from loihi_eig.validation import check_rank
+
+LIVE_VARIANCE = 1e-2  # learning takes a filter's variance under B to 1, if B leaves it a direction
 
 
 class RidgedNetwork(EigenNetwork):
@@ -36,3 +39,8 @@ class RidgedNetwork(EigenNetwork):
             random_state=random_state,
         )
         self.ridge = ridge
+
+    def _review(self, n_rows: int) -> None:
+        readout = self._read()[0]
+        variances = (readout.view_variances + readout.penalties).sum(axis=0)
+        check_rank(len(variances), int((variances > LIVE_VARIANCE).sum()), "the data")

@@ -33,7 +33,9 @@ def refuse_extremes(rows: NDArray[np.floating], name: str) -> None:
     for row, column in np.argwhere(~(np.abs(rows).astype(np.float64) < largest))[:1]:
         value, place = rows[row, column], f"row {row}, column {column}"
         if np.isfinite(value):
-            raise ValueError(f"{name} is {value:g} at {place}, too large to square. Rescale {name}.")
+            raise ValueError(
+                f"{name} is {value:g} at {place}, too large to square. Rescale {name}."
+            )
         kind = "NaN" if np.isnan(value) else "infinity"
         raise ValueError(f"{name} contains {kind} at {place}. Drop that row, or fill the value in.")
 
@@ -84,3 +86,9 @@ def check_size(views: tuple[int, ...], names: tuple[str, ...], k: int, whitened:
             )
     if k > COMPONENTS_MAX:
         raise ValueError(f"n_components={k} is past the limit. Use {COMPONENTS_MAX} or fewer.")
+
+
+def check_rank(k: int, rank: int, name: str) -> None:
+    if k > rank:
+        remedy = f"Use {rank} or fewer." if rank else "Give rows that differ."
+        raise ValueError(f"n_components={k}, but {name} varies in only {rank} directions. {remedy}")

@@ -131,7 +131,10 @@ def whiten_step(
     elif phase == constants[C.arrival] + 1:
         bits = constants[C.output_shift]
         for j in range(len(spikes)):
-            excitation, inhibition = CEILING_WEIGHT * registers[R.value, j], dendrites[D.inhibition, j]
+            excitation, inhibition = (
+                CEILING_WEIGHT * registers[R.value, j],
+                dendrites[D.inhibition, j],
+            )
             held = clamp(excitation, chip.STATE_MAX), clamp(inhibition, chip.STATE_MAX)
             registers[R.saturations, j] += int32(held[0] != excitation or held[1] != inhibition)
             hold_and_send(j, round_shift(held[0] - held[1], bits), registers, spikes)

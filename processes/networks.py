@@ -143,7 +143,9 @@ def whitening_layers(
             projections.append(Projection(link, source, name, "input", one_to_one=True))
         if layout.contrasted:
             projections.append(Projection(f"gate_{name}", "gate", name, "gate"))
-        populations.append(Population(name, layout.views[view], WHITENING, values, listens, channel))
+        populations.append(
+            Population(name, layout.views[view], WHITENING, values, listens, channel)
+        )
     return populations, projections
 
 
@@ -161,7 +163,13 @@ def eigen_circuit(layout: Layout, setting: Setting) -> Circuit:
 
     def plastic(name: str, source: str, compartment: str, *rule: object) -> Projection:
         return Projection(
-            name, source, "principal", compartment, hebbian(*rule), not setting.learning, watched=True
+            name,
+            source,
+            "principal",
+            compartment,
+            hebbian(*rule),
+            not setting.learning,
+            watched=True,
         )
 
     populations: list[Population] = []

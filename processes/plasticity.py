@@ -68,7 +68,9 @@ class Precision(NamedTuple):
     @property
     def mark(self) -> int:
         """The tag d of a synapse that exists. It sets how much of t is carried; 0 carries none."""
-        return 1 << min(max(CARRY_BITS_MAX - 1 - self.carry_bits, 0), chip.MARK_MAX.bit_length() - 1)
+        return 1 << min(
+            max(CARRY_BITS_MAX - 1 - self.carry_bits, 0), chip.MARK_MAX.bit_length() - 1
+        )
 
     def pulse_for(self, decay: float) -> int:
         """The smallest exponent at which one pulse a sample is enough for this rate of decay."""

@@ -114,7 +114,11 @@ def background_weight(i: int, constants: Integers, registers: Integers, dendrite
 @compiled
 def track_activity(i: int, scaled: int, constants: Integers, registers: Integers) -> None:
     """``μ ← μ + η_μ (g ζ² − μ (ε + (1 − ε) wᵀB_t w))``. A product of two signals has μ's format."""
-    activity, rate, anchor = registers[R.activity, i], constants[C.activity_shift], constants[C.anchor_shift]
+    activity, rate, anchor = (
+        registers[R.activity, i],
+        constants[C.activity_shift],
+        constants[C.anchor_shift],
+    )
     decay = activity
     if anchor:
         power = registers[R.current_a, i] ** 2 + registers[R.current_b, i] ** 2
@@ -139,7 +143,9 @@ def teach(
         error = scaled - round_shift(weight * registers[R.current_a + view, i], OUTPUT_BITS)
         error = saturate(error, chip.STATE_MAX, registers, i)
         registers[R.error_a + view, i] = error
-        teaching[1 + view, i] = post_trace(i, error, R.forward_gain, R.remainder_a + view, registers)
+        teaching[1 + view, i] = post_trace(
+            i, error, R.forward_gain, R.remainder_a + view, registers
+        )
     teaching[3, i] = post_trace(i, scaled, R.lateral_gain, R.remainder_lateral, registers)
 
     decay = round_shift(registers[R.activity, i] * registers[R.pulse_rate, i], ACTIVITY_BITS)

@@ -102,7 +102,9 @@ def settle(drive: Floats, M: Floats, step: float, n_steps: int) -> Floats:
     return output
 
 
-def learn_lateral(network: Network, rates: Rates, output: Floats, scaled: Floats, power: Floats) -> None:
+def learn_lateral(
+    network: Network, rates: Rates, output: Floats, scaled: Floats, power: Floats
+) -> None:
     """M's rule, and in the ordered network μ's. ``scaled`` is g ζ, and ``power`` wᵀB_t w."""
     M, gain, activity = network.lateral, network.gain, network.activity
     if not network.ordered:

@@ -47,7 +47,10 @@ class Window:
             span = joined([self.spans.pop(), span])
         self.spans.append(span)
         kept = sum(span.rows for span in self.spans)
-        while len(self.spans) > 1 and kept - self.spans[0].rows / 2 > (1 - FORGOTTEN_SHARE) * self.rows:
+        while (
+            len(self.spans) > 1
+            and kept - self.spans[0].rows / 2 > (1 - FORGOTTEN_SHARE) * self.rows
+        ):
             kept -= self.spans.pop(0).rows
 
     def halves(self) -> tuple[Span, Span]:

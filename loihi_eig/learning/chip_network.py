@@ -1,7 +1,7 @@
 """The fixed-point back ends: choose each number's format, and read and write the synapses."""
 
 import math
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +15,15 @@ from loihi_eig.processes import chip, limits
 from loihi_eig.processes import principal_neurons as principal
 from loihi_eig.processes.circuit import Integers, State
 from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
-from loihi_eig.processes.input_neurons import PULSE_BITS, R as INPUT, gate_payload
+from loihi_eig.processes.input_neurons import PULSE_BITS, gate_payload
+from loihi_eig.processes.input_neurons import R as INPUT
 from loihi_eig.processes.networks import Layout, Setting, eigen_circuit
-from loihi_eig.processes.plasticity import CARRY_BITS_MAX, COARSEST_HEBBIAN, Precision, exponent_above
+from loihi_eig.processes.plasticity import (
+    CARRY_BITS_MAX,
+    COARSEST_HEBBIAN,
+    Precision,
+    exponent_above,
+)
 from loihi_eig.reference.network import LATERAL_SPEED
 
 Floats = NDArray[np.float64]
@@ -48,7 +54,9 @@ class ChipNetwork:
         self.forward = [layout.named("forward", view) for view in views]
         self.layers = [layout.whitening_names(view) for view in views]
         k = layout.n_outputs
-        self.lateral_mask = np.tri(k, k, -1, dtype=bool) if layout.ordered else np.ones((k, k), bool)
+        self.lateral_mask = (
+            np.tri(k, k, -1, dtype=bool) if layout.ordered else np.ones((k, k), bool)
+        )
         self.reset(weights)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -138,7 +146,9 @@ class ChipNetwork:
             input_shift = old.signal_bits[-1] - trace_bits
         output_shift = trace_shift(rates.output_limit * self.signal_unit)
 
-        def precision(names: list[str], was: Precision, post: Floats, pre_bits: int, jitter: float) -> Precision:
+        def precision(
+            names: list[str], was: Precision, post: Floats, pre_bits: int, jitter: float
+        ) -> Precision:
             size = max(np.abs(arrays[f"{name}.weights"]).max() for name in names) * 2.0**-was.unit
             room = WEIGHT_MARGIN * size + JITTER_MARGIN * jitter
             unit = min(-exponent_above(room / chip.WEIGHT_MAX), was.unit + 1, UNIT_MAX)
@@ -150,12 +160,18 @@ class ChipNetwork:
 
         jitter = math.sqrt((rates.forward * pace.gain).max() / 2)
         forward = precision(
-            self.forward, old.forward, rates.forward * rates.limits[0],
-            input_shift - old.signal_bits[-1], jitter * (2 if layout.whitened else 1),
+            self.forward,
+            old.forward,
+            rates.forward * rates.limits[0],
+            input_shift - old.signal_bits[-1],
+            jitter * (2 if layout.whitened else 1),
         )
         lateral = precision(
-            ["lateral"], old.lateral, LATERAL_SPEED * rates.forward * rates.limits[1],
-            output_shift - principal.OUTPUT_BITS, jitter * (4 if layout.whitened else 1),
+            ["lateral"],
+            old.lateral,
+            LATERAL_SPEED * rates.forward * rates.limits[1],
+            output_shift - principal.OUTPUT_BITS,
+            jitter * (4 if layout.whitened else 1),
         )
         pulse = forward.pulse_for(2 * rates.forward.max())
         if not layout.ordered:
@@ -211,7 +227,9 @@ class ChipNetwork:
 
     def synapses(self) -> dict[str, Integers]:
         kinds = (".weights", ".tags")
-        plastic = tuple(f"{p.name}{kind}" for p in self.circuit.projections if p.rule for kind in kinds)
+        plastic = tuple(
+            f"{p.name}{kind}" for p in self.circuit.projections if p.rule for kind in kinds
+        )
         return {key: self.state.arrays[key].astype(np.int32) for key in plastic}
 
     def saturations(self) -> dict[str, int]:

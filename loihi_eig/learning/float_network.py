@@ -85,7 +85,9 @@ class FloatNetwork:
         """Start a block."""
         gain, activity = self.network.gain, self.network.activity
         if self.layout.ordered and gain.all():
-            activity[:] = np.minimum(activity * pace.rescaled * pace.gain / gain, reference.ACTIVITY_LIMIT)
+            activity[:] = np.minimum(
+                activity * pace.rescaled * pace.gain / gain, reference.ACTIVITY_LIMIT
+            )
         gain[:] = pace.gain
         self.rates = pace.rates
         self.sums.forward[:] = self.sums.lateral[:] = 0

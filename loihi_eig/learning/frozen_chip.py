@@ -35,7 +35,10 @@ class FrozenChipNetwork:
     ) -> None:
         k = layout.n_outputs
         if not layout.ordered:  # 8 bits of a full M would blur the weak components
-            weights, layout = Weights(weights.filters(layout), np.eye(k)), layout._replace(ordered=True)
+            weights, layout = (
+                Weights(weights.filters(layout), np.eye(k)),
+                layout._replace(ordered=True),
+            )
         self.layout, self.hardware = layout, hardware
         bits = WHITENED_SIGNAL_BITS if layout.whitened else PLAIN_SIGNAL_BITS
         forward = hardware.precision(WHITENED_UNIT if layout.whitened else PLAIN_UNIT, -20)

@@ -31,6 +31,7 @@ STREAM_BLOCK_MAX = 4096  # rows: how long a change of the stream can go unnotice
 BLOCK_MAX = 2**20
 CHUNK_VALUES = 2**17  # encoded at a time, so that they stay in the processor's cache
 SILENT = 1e-6  # of the strongest output's variance
+SILENT_WHITENED = 2e-4
 SILENT_SOURCE = 1e-2  # FOBI's sources differ far less than principal components do
 LATERAL_MAX = 12.0  # an ordered network's lateral weights cancel overlaps, which are below 1
 NO_BACKLOG = Backlog.empty(0)
@@ -47,10 +48,14 @@ class Learner:
         seed: int,
     ) -> None:
         self.layout, self.learning_rate = layout, learning_rate
-        weight_rng, self.ridge_rng = map(np.random.default_rng, np.random.SeedSequence(seed).spawn(2))
+        weight_rng, self.ridge_rng = map(
+            np.random.default_rng, np.random.SeedSequence(seed).spawn(2)
+        )
         self.initial = initial_weights(layout, weight_rng)
         self.network = (
-            ChipNetwork(layout, self.initial, hardware) if hardware else FloatNetwork(layout, self.initial)
+            ChipNetwork(layout, self.initial, hardware)
+            if hardware
+            else FloatNetwork(layout, self.initial)
         )
         self.statistics = Statistics(layout, ridge)
         self.roles = np.array([[1, 0], [0, 1]] if layout.contrasted else [[1, 1]], np.int32)
@@ -69,15 +74,27 @@ class Learner:
 
     def open_block(self, rescaled: float) -> None:
         lateral = None if self.layout.ordered else self.network.weights().lateral
-        self.pace = self.schedule.pace(self.age - self.whitened_at, rescaled, (self.whitening.rate, self.whitening.frozen_layers), lateral)
+        self.pace = self.schedule.pace(
+            self.age - self.whitened_at,
+            rescaled,
+            (self.whitening.rate, self.whitening.frozen_layers),
+            lateral,
+        )
         self.network.tune(self.pace)
         # The neurons' jitter would bias the eigenvalues of a whitened stream, so they are measured
         # with the last block's mean filters.
         self.last_filters = None
-        if self.layout.whitened and self.is_stream and self.window.spans and not self.whitening.rate:
+        if (
+            self.layout.whitened
+            and self.is_stream
+            and self.window.spans
+            and not self.whitening.rate
+        ):
             if (span := self.window.spans[-1]).reads:
                 units = self.network.signal_unit / (self.network.form.unit or 1)
-                self.last_filters = units * span.weights.filters(self.layout, self.network.whitening())
+                self.last_filters = units * span.weights.filters(
+                    self.layout, self.network.whitening()
+                )
         self.moments = Moments.zeros(self.layout, with_patterns=self.last_filters is None)
         self.measured = self.moments if self.last_filters is None else Moments.zeros(self.layout)
         self.block_start, self.block_rows = self.network.presented, 0
@@ -109,7 +126,9 @@ class Learner:
 
     def standardise(self, parts: Parts) -> tuple[Floats, NDArray[np.int32]]:
         """Encode in floats, with no ridge, and leave the statistics alone."""
-        samples, sources = zip(*self.encoded(parts, NO_SIGNS, False, NO_BACKLOG, SampleForm()), strict=True)
+        samples, sources = zip(
+            *self.encoded(parts, NO_SIGNS, False, NO_BACKLOG, SampleForm()), strict=True
+        )
         return np.vstack(samples), np.vstack(sources)
 
     def learn(self, parts: Parts, n_rows: int) -> None:
@@ -117,7 +136,9 @@ class Learner:
         if len(parts.groups) > n_rows:
             parts = taking_turns(parts, self.n_rows)
         signs = self.ridge_rng.random(parts.values.shape) if self.statistics.ridge else NO_SIGNS
-        for samples, sources in self.encoded(parts, signs, self.is_stream, self.backlog, self.network.form):
+        for samples, sources in self.encoded(
+            parts, signs, self.is_stream, self.backlog, self.network.form
+        ):
             if len(samples):
                 signals = self.network.run(samples, self.gates(sources))
                 moments.gather(self.moments, signals, samples, sources, self.roles)
@@ -155,14 +176,23 @@ class Learner:
     def live_outputs(self, span: Span) -> NDArray[np.bool_]:
         """Which outputs carry a signal. The others found no direction left to take."""
         variance = span.moments[moments.TARGET]
-        return variance > (SILENT_SOURCE if self.layout.norm_weighted else SILENT) * variance.max()
+        share = SILENT_WHITENED if self.layout.whitened else SILENT
+        return variance > (SILENT_SOURCE if self.layout.norm_weighted else share) * variance.max()
 
     def block_span(self) -> Span:
         reads = self.network.presented // READ_EVERY - self.block_start // READ_EVERY
         sums = self.in_background_units(self.real(self.measured.sums))
         time = self.pace.rates.forward * self.moments.counts[moments.N_SAMPLES]
         weights = self.network.weight_sums(reads)
-        return Span(self.block_rows, reads, *weights, sums, self.moments.counts.copy(), self.measured.patterns.copy(), time)
+        return Span(
+            self.block_rows,
+            reads,
+            *weights,
+            sums,
+            self.moments.counts.copy(),
+            self.measured.patterns.copy(),
+            time,
+        )
 
     def average(self) -> tuple[Weights, Span]:
         """The averaged weights and the sums behind them, up to the very last row."""
@@ -175,14 +205,16 @@ class Learner:
         self.n_divergences += has_diverged
         if self.moments.counts[moments.N_SAMPLES] and not has_diverged and statistics.target_gain:
             share = min(1.0, span.rows / (0.8 * BLOCK_GROWTH * self.age))
-            self.schedule.observe(self.real(self.moments.sums), self.moments.counts[moments.N_SAMPLES], share)
+            self.schedule.observe(
+                self.real(self.moments.sums), self.moments.counts[moments.N_SAMPLES], share
+            )
         if self.whitening.rate:  # the same W means another filter each time that P moves
             self.window, self.whitened_at = Window(), self.age
             self.whitening.advance(span.counts[moments.N_BACKGROUND], self.network)
         self.window.add(span)
 
         gain_before = statistics.target_gain
-        if self.is_stream and self.stream_has_changed(span) or has_diverged:
+        if (self.is_stream and self.stream_has_changed(span)) or has_diverged:
             self.n_restarts += 1
             if self.layout.whitened or has_diverged:
                 self.network.reset(self.initial)
@@ -203,11 +235,15 @@ class Learner:
         statistics = self.statistics
         if statistics.close_block(may_forget=True):
             return True
-        if self.whitening.holds_scales and statistics.is_outgrown():
+        if self.whitening.holds_scales and (share := statistics.outgrown_share()):
+            if share > 1 / 4:  # a few are sparse channels, which more rows will measure better
+                statistics.forget()
             return True
         if self.whitening.rate or span.reads < 4 or not span.counts.all():
             return False
-        if self.detector.has_changed(span.weights.filters(self.layout), quotients(span, self.layout)):
+        if self.detector.has_changed(
+            span.weights.filters(self.layout), quotients(span, self.layout)
+        ):
             statistics.forget()
             return True
         return False

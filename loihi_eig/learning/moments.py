@@ -31,7 +31,11 @@ class Moments(NamedTuple):
 
 @njit(cache=True, error_model="numpy")
 def gather(
-    moments: Moments, signals: np.ndarray, samples: np.ndarray, sources: np.ndarray, roles: np.ndarray
+    moments: Moments,
+    signals: np.ndarray,
+    samples: np.ndarray,
+    sources: np.ndarray,
+    roles: np.ndarray,
 ) -> None:
     """Add the signals (samples, 5 or more, k) to the moments, one sample at a time.
 

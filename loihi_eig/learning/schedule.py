@@ -16,7 +16,9 @@ Floats = NDArray[np.float64]
 # steady-state jitter. That product starts at JITTER, and falls as 1/√t after HOLD loads of rows.
 JITTER = 0.1
 HOLD = 50
-ACTIVITY_SPEED = 4.0  # with ε = 1, μ has to follow at over twice W's rate, or the row's norm oscillates
+ACTIVITY_SPEED = (
+    4.0  # with ε = 1, μ has to follow at over twice W's rate, or the row's norm oscillates
+)
 PEAK_MARGIN = 1.4  # room above the largest value seen lately
 GAIN_MAX = 2.0**13
 GAIN_RISE_MAX = 2.0  # from one block to the next
@@ -47,10 +49,14 @@ class Schedule:
         self.error += share * (sums[moments.ERROR] / n_samples - self.error)
         self.peaks = np.maximum(self.peaks * (1 - share / 8), sums[moments.OUTPUT_PEAK :])
 
-    def pace(self, age: int, rescaled: float, whitening: tuple[float, int], lateral: Floats) -> Pace:
+    def pace(
+        self, age: int, rescaled: float, whitening: tuple[float, int], lateral: Floats
+    ) -> Pace:
         layout = self.layout
         self.variance *= rescaled
-        self.peaks *= np.array([[rescaled**0.5], [rescaled**-0.5 if layout.ordered else rescaled**0.5]])
+        self.peaks *= np.array(
+            [[rescaled**0.5], [rescaled**-0.5 if layout.ordered else rescaled**0.5]]
+        )
         least = 1 / GAIN_MAX
         if layout.norm_weighted:
             least = max(least, min(self.variance.max(), 2) / SOURCE_GAIN_RANGE)
@@ -68,7 +74,9 @@ class Schedule:
         error_peak = np.maximum(self.peaks[1], (4 if age < 256 else 1) * gain * deviation)
         # The rows share one rule, so the row that pulls hardest sets the range for all.
         pulls = PEAK_MARGIN * (rate * np.array([error_peak, gain * output_peak])).max(axis=1)
-        rates = Rates(rate, activity, *whitening, step, pulls[:, None] / rate, PEAK_MARGIN * output_peak.max())
+        rates = Rates(
+            rate, activity, *whitening, step, pulls[:, None] / rate, PEAK_MARGIN * output_peak.max()
+        )
         return Pace(rates, gain, rescaled)
 
     def forward_rate(self, age: int, variance: Floats) -> Floats:

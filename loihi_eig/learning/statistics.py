@@ -56,6 +56,7 @@ class Statistics:
         self.target_gain = 0.0  # on top of the gains of the background's channels, if whitened
         self.n_skipped = 0
         self.faded_rows = 0
+        self.rarity_max = np.full(shape, np.inf)
 
     @property
     def mean(self) -> Floats:
@@ -73,7 +74,8 @@ class Statistics:
                     self.set_usual(group, view, sizes[: -1 - len(rows) // 200].mean())
 
     def set_usual(self, group: int, view: slice, power: float) -> None:
-        self.scaling.rarity[group, view] = 1 / (OUTLIER_SIZE**2 * power) if power else 0
+        rarity = 1 / (OUTLIER_SIZE**2 * power) if power else 0
+        self.scaling.rarity[group, view] = np.minimum(rarity, self.rarity_max[group, view])
 
     def close_block(self, may_forget: bool) -> bool:
         """Take the block in. Return whether the stream's scale has changed for good."""
@@ -84,19 +86,27 @@ class Statistics:
             usual += outliers
         else:
             self.n_skipped += int(n_outliers)
-        if may_forget and (changed or self.has_woken(usual) or self.has_faded(usual)):
-            changed = True
-            self.total[:] = 0
+        has_faded = may_forget and self.has_faded(usual)
+        changed = changed or has_faded or self.has_woken(usual)
+        if changed and may_forget:
+            self.forget()
+            self.rarity_max[:] = np.inf
         self.total += usual
         self.block[:] = 0
         self.recentre()
-        if changed and not may_forget:
+        if changed and may_forget:
+            # Bursts that were taken in once must not be outliers again, when the next rows are calm.
+            self.rarity_max = np.where(
+                (self.scaling.rarity > 0) & (not has_faded), self.scaling.rarity, np.inf
+            )
+            self.forget()
+        elif changed:
             self.scaling.rarity[:] = 0
         return bool(changed)
 
     def forget(self) -> None:
-        """Let the rows so far count for no more than a short block."""
-        self.total *= ENOUGH_ROWS / np.maximum(self.total[:, :1, :1], ENOUGH_ROWS)
+        """Start the sums anew. The present scaling serves until the next checkpoint."""
+        self.total[:] = 0
 
     def has_woken(self, block: Floats) -> bool:
         """Whether a silence has ended. It says nothing about the signal, so it is forgotten."""
@@ -122,12 +132,14 @@ class Statistics:
         self.variance[self.variance <= (4 * np.finfo(float).eps * mean) ** 2] = 0
         for group, count in enumerate(self.total[:, COUNT, 0]):
             for view in self.layout.slices:
-                self.set_usual(group, view, self.variance[group, view].sum() * (count >= ENOUGH_ROWS))
+                self.set_usual(
+                    group, view, self.variance[group, view].sum() * (count >= ENOUGH_ROWS)
+                )
 
-    def is_outgrown(self) -> bool:
-        """Whether some channel has left the scale that a whitening layer learned it at."""
+    def outgrown_share(self) -> float:
+        """How many channels have left the scale that a whitening layer learned them at."""
         variance, gain = self.variance[BACKGROUND], self.scaling.gain[BACKGROUND]
-        return bool(np.where(gain > 0, variance * gain**2 > OUTGROWN**2, variance > 0).any())
+        return float(np.where(gain > 0, variance * gain**2 > OUTGROWN**2, variance > 0).mean())
 
     def rescale(self) -> None:
         """Unit variance for each channel of B; or, where B = I, unit power for the whole row."""

@@ -17,7 +17,9 @@ SAMPLE_ROWS = 2048
 class Trainer:
     """Cuts rows into chunks, and calls ``pause`` each time ``pause_every`` rows are learned."""
 
-    def __init__(self, learner: Learner, pause_every: int | None, pause: Callable[[], None]) -> None:
+    def __init__(
+        self, learner: Learner, pause_every: int | None, pause: Callable[[], None]
+    ) -> None:
         self.learner, self.pause_every, self.pause = learner, pause_every, pause
 
     def present(self, rows: Rows, choose: Callable[[int], Index], most: int) -> int:

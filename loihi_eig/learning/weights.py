@@ -30,7 +30,9 @@ class Weights(NamedTuple):
             filters = np.linalg.pinv(self.lateral) @ self.forward
         for channels, layers in zip(layout.slices, whitening, strict=False):
             for P in reversed(layers):
-                filters[:, channels] = layout.ceiling * filters[:, channels] - filters[:, channels] @ P
+                filters[:, channels] = (
+                    layout.ceiling * filters[:, channels] - filters[:, channels] @ P
+                )
         return filters
 
 
