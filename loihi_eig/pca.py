@@ -4,10 +4,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from loihi_eig.base import Answer, EigenNetwork
+from loihi_eig.learning.learner import has_collapsed
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import plain
 from loihi_eig.learning.statistics import TARGET, inverse_root
 from loihi_eig.processes.networks import Layout
+from loihi_eig.validation import check_rank
+
+RESOLVED = " that the network can tell from its rounding noise"
 
 
 class PCA(EigenNetwork):
@@ -38,3 +42,8 @@ class PCA(EigenNetwork):
     def _answer(self, readout: Readout) -> Answer:
         scales = inverse_root(np.sum(readout.filters**2, axis=1))
         return Answer(readout.target_variance, scales[None], readout.means[TARGET])
+
+    def _review(self, n_rows: int) -> None:
+        filters = self._read()[0].filters
+        if self.ordered and self.n_presentations == self.learning_rate == "auto":
+            check_rank(len(filters), int((~has_collapsed(filters)).sum()), "X", RESOLVED)

@@ -88,7 +88,9 @@ def check_size(views: tuple[int, ...], names: tuple[str, ...], k: int, whitened:
         raise ValueError(f"n_components={k} is past the limit. Use {COMPONENTS_MAX} or fewer.")
 
 
-def check_rank(k: int, rank: int, name: str) -> None:
+def check_rank(k: int, rank: int, name: str, caveat: str = "") -> None:
     if k > rank:
         remedy = f"Use {rank} or fewer." if rank else "Give rows that differ."
-        raise ValueError(f"n_components={k}, but {name} varies in only {rank} directions. {remedy}")
+        raise ValueError(
+            f"n_components={k}, but {name} varies in only {rank} directions{caveat}. {remedy}"
+        )

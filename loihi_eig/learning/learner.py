@@ -31,7 +31,8 @@ STREAM_BLOCK_MAX = 4096  # rows: how long a change of the stream can go unnotice
 BLOCK_MAX = 2**20
 CHUNK_VALUES = 2**17  # encoded at a time, so that they stay in the processor's cache
 SILENT = 1e-6  # of the strongest output's variance
-SILENT_WHITENED = 2e-4
+SILENT_WHITENED = 3e-3
+COLLAPSED = 0.1
 SILENT_SOURCE = 1e-2  # FOBI's sources differ far less than principal components do
 LATERAL_MAX = 12.0  # an ordered network's lateral weights cancel overlaps, which are below 1
 NO_BACKLOG = Backlog.empty(0)
@@ -176,8 +177,11 @@ class Learner:
     def live_outputs(self, span: Span) -> NDArray[np.bool_]:
         """Which outputs carry a signal. The others found no direction left to take."""
         variance = span.moments[moments.TARGET]
-        share = SILENT_WHITENED if self.layout.whitened else SILENT
-        return variance > (SILENT_SOURCE if self.layout.norm_weighted else share) * variance.max()
+        if self.layout.whitened:
+            share = SILENT_SOURCE if self.layout.norm_weighted else SILENT_WHITENED
+            return variance > share * variance.max()
+        weights = span.weights if span.reads else self.network.weights()
+        return (variance > SILENT * variance.max()) & ~has_collapsed(weights.filters(self.layout))
 
     def block_span(self) -> Span:
         reads = self.network.presented // READ_EVERY - self.block_start // READ_EVERY
@@ -247,6 +251,11 @@ class Learner:
             statistics.forget()
             return True
         return False
+
+
+def has_collapsed(filters: Floats) -> NDArray[np.bool_]:
+    """Where B = I, a filter has unit norm, unless inhibition cancels all that it could learn."""
+    return (filters**2).sum(axis=1) < COLLAPSED
 
 
 def quotients(span: Span, layout: Layout) -> Floats:
