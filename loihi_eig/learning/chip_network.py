@@ -92,7 +92,7 @@ class ChipNetwork:
         self.write("lateral", weights.lateral, setting.lateral)
         self.registers[principal.R.gain] = 0
         self.registers[principal.R.activity] = 1 << principal.ACTIVITY_BITS
-        self.input_peak = 4.0 if layout.whitened else 1.0
+        self.input_peak = 4.0 if layout.whitened else min(4.0, 8 / math.sqrt(layout.views[0]))
 
     def weights(self) -> Weights:
         forward = np.hstack([self.read(name, self.setting.forward) for name in self.forward])

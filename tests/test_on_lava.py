@@ -1,0 +1,129 @@
+"""Every estimator on Lava itself: equal to the emulator, and close to the float reference."""
+
+import copy
+
+import numpy as np
+import pytest
+
+from loihi_eig.learning.float_network import FloatNetwork
+from loihi_eig.processes import chip
+from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
+from loihi_eig.processes.principal_neurons import ACTIVITY_BITS, R
+from loihi_eig.processes.simulator import LavaError, import_with_lava
+from loihi_eig.reference.metrics import row_cosines
+from tasks import SMALL, assert_same_model, every_task, rows_of
+
+pytestmark = pytest.mark.lava
+
+
+def assert_same_network(lava, emulator):
+    assert_same_model(lava, emulator)
+    for key, values in emulator._learner.network.state.arrays.items():
+        np.testing.assert_array_equal(lava._learner.network.state.arrays[key], values, key)
+
+
+@pytest.mark.parametrize(
+    ("task", "seed", "options"),
+    [
+        ("pca", 1, {"n_components": 1}),
+        ("pca", 2, {"n_components": 6, "learning_rate": 1.0}),  # saturates
+        ("pca", 3, {"ordered": False}),
+        ("cca", 4, {"learning_rate": 1.0, "ridge": 0.1}),
+    ],
+)
+def test_lava_equals_the_emulator_across_calls_and_rates(task, seed, options):
+    case = SMALL[task](seed, 110)
+    emulator = case.model(random_state=seed, **options).partial_fit(*case.data)
+    lava = case.model(backend="lava", random_state=seed, **options)
+    for start, stop in (0, 1), (1, 50), (50, 110):
+        lava.partial_fit(*rows_of(case, start, stop))
+    assert_same_network(lava, emulator)
+    assert "learning_rate" not in options or sum(lava.saturations_.values()) > 0
+
+
+@every_task
+def test_lava_against_the_reference_from_the_start(task):
+    """The same seed and rows, with every rounding on one side and none on the other.
+
+    A step q adds a variance of q²/12. The frozen W has 127 steps to its largest weight. While a
+    whitening layer learns, its step is 1/8 and its gain at least 1/2, so q = 1/4 for each of the
+    n weights into a neuron, in each of two layers. On top of that, rounded traces perturb the
+    jitter η·n ≈ 0.1 by their own share of noise. The bound is twice the sum.
+    """
+    case = SMALL[task](0, 3000)
+    lava, emulator, reference = (
+        case.model(n_components=1, backend=backend, n_presentations=700, random_state=0).fit(
+            *case.data
+        )
+        for backend in ("lava", "emulator", "reference")
+    )
+    assert_same_network(lava, emulator)
+    rows = case.data[0][:100]
+    n, whitened = rows.shape[1], task != "pca"
+    rounding = n / 12 * ((1 / 127) ** 2 + 2 * whitened * (1 / 4) ** 2)
+    bound = 2 * (rounding + 0.1 * trace_noise(tails=4))
+    assert 1 - row_cosines(lava.components_, reference.components_, case.problem.B) ** 2 <= bound
+    outputs, expected = lava.transform(rows), reference.transform(rows)
+    np.testing.assert_array_equal(outputs, emulator.transform(rows))
+    assert ((outputs - expected) ** 2).mean() <= bound * (expected**2).mean()
+
+
+def trace_noise(tails):
+    """The variance that rounded traces add to an update, as a share of the update's own.
+
+    A trace spans the peak, ``tails`` deviations, times a margin of 1.4 and up to 2 more, as its
+    scale is a power of two. Passing on the remainder makes a step q add q²/6.
+    """
+    span = 2 * 1.4 * tails
+    return ((span / PRE_MAX) ** 2 + (span / POST_MAX) ** 2) / 6
+
+
+def float_twin(model):
+    """A reference model in the state that an 8-bit model is in."""
+    twin, network = copy.deepcopy(model), model._learner.network
+    twin.backend = twin._settings["backend"] = "reference"
+    floats = twin._learner.network = FloatNetwork(network.layout, network.weights())
+    for layer, views in enumerate(zip(*network.whitening(), strict=True)):
+        floats.set_whitening(layer, list(views))
+    floats.tune(model._learner.pace)
+    floats.network.activity[:] = network.registers[R.activity] / 2**ACTIVITY_BITS
+    return twin
+
+
+@every_task
+def test_lava_takes_the_references_steps(task):
+    """From one state, at slow rates, both move their weights alike: a far sharper comparison.
+
+    A rule with a wrong sign, a missing term or twice the rate would differ by a quarter or more.
+    """
+    case = SMALL[task](0, 30_150)
+    lava = case.model(random_state=0).partial_fit(*rows_of(case, 0, 30_000))
+    emulator, reference, start = copy.deepcopy(lava), float_twin(lava), weights_of(lava)
+    for model in lava.set_params(backend="lava"), emulator, reference:
+        model.partial_fit(*rows_of(case, 30_000))
+    assert_same_network(lava, emulator)
+    moved, missed = weights_of(reference) - start, weights_of(lava) - weights_of(reference)
+    # The synapse acts with its 8-bit weight, not with the tag, which adds one rounding's worth.
+    step = chip.WEIGHT_STEP * 2.0**-lava._learner.network.setting.forward.unit
+    bound = trace_noise(tails=8) * (moved**2).mean() + step**2 / 12
+    assert (missed**2).mean() <= bound < (moved**2).mean() / 4
+
+
+def weights_of(model):
+    return model._learner.network.weights().forward
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_fault_in_lava_leaves_the_model_as_it_was(method, monkeypatch):
+    case = SMALL["pca"](0, 200)
+    model = case.model(n_presentations=50, random_state=0).partial_fit(*rows_of(case, 0, 100))
+    before = copy.deepcopy(model)
+
+    def fail(self):
+        raise ArithmeticError("planted")
+
+    monkeypatch.setattr(import_with_lava("neurons").PyNeuronsModel, "run_spk", fail)
+    with pytest.raises(LavaError, match="planted"):
+        getattr(model.set_params(backend="lava"), method)(*rows_of(case, 100))
+    model.set_params(backend="emulator")
+    assert_same_model(*(m.partial_fit(*rows_of(case, 100)) for m in (model, before)))
