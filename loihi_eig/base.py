@@ -72,6 +72,7 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     """
 
     _inputs: ClassVar[tuple[str, ...]] = ("X",)  # the names of the views, in messages
+    _learner_type: ClassVar[type[Learner]] = Learner
 
     def __init__(
         self,
@@ -125,7 +126,7 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         seed = int(check_random_state(self.random_state).randint(2**31))
         rate = None if self.learning_rate == "auto" else float(self.learning_rate)
         ridge = float(self._settings.get("ridge", 0))
-        self._learner = Learner(layout, self._hardware(), ridge, rate, seed)
+        self._learner = self._learner_type(layout, self._hardware(), ridge, rate, seed)
         self._history: list[Floats] = []
         self._reading: tuple[Readout, Answer] | None = None
         self.converged_ = False

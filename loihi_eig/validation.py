@@ -63,6 +63,8 @@ def check_settings(settings: dict[str, Any]) -> None:
         "backend": (lambda v: v in BACKENDS, "one of " + ", ".join(map(repr, BACKENDS))),
         "ordered": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
         "ridge": (lambda v: is_number(v, 0, 100), "a number from 0 to 100"),
+        "objective": (lambda v: isinstance(v, str) and v in ("cca", "rrr"), "'cca' or 'rrr'"),
+        "min_correlation": (lambda v: is_number(v, 0, 1) and 0 < v < 1, "a number between 0 and 1"),
         "learning_rate": (lambda v: v == "auto" or is_number(v, 1e-9, 1), "'auto', or 1e-9 to 1"),
         "n_presentations": (lambda v: v == "auto" or is_count(v), "'auto', or a number of rows"),
         "record_every": (lambda v: v is None or is_count(v), "None, or a number of rows"),

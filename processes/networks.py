@@ -42,6 +42,8 @@ class Layout(NamedTuple):
     ordered: bool = True
     contrasted: bool = False  # each sample counts in A or in B, not in both
     norm_weighted: bool = False  # B is weighted by the whitened sample's squared norm
+    plain_apical: bool = False  # the second view skips the whitening layers, and has B = I
+    leak: float = 0.0  # α, in the circuit that picks its own rank
 
     @property
     def gated(self) -> bool:

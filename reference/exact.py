@@ -63,6 +63,13 @@ def cca(X: ArrayLike, Y: ArrayLike, ridge: float = 0.0) -> Problem:
     return Problem(A + penalty, block_diag(covariance(X), covariance(Y)) + penalty)
 
 
+def rrr(X: ArrayLike, Y: ArrayLike) -> Problem:
+    """Reduced-rank regression of Y on X. (λ − 1)² is the variance of Y that is explained."""
+    A, B = cca(X, Y)
+    metric = block_diag(covariance(X), np.eye(np.shape(Y)[1]))
+    return Problem(A - B + metric, metric)
+
+
 def sfa(X: ArrayLike, ridge: float = 0.0) -> Problem:
     """λ is 2 + twice the lag-1 autocorrelation."""
     rows = centred(X)

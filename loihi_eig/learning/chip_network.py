@@ -54,9 +54,9 @@ class ChipNetwork:
         self.forward = [layout.named("forward", view) for view in views]
         self.layers = [layout.whitening_names(view) for view in views]
         k = layout.n_outputs
-        self.lateral_mask = (
-            np.tri(k, k, -1, dtype=bool) if layout.ordered else np.ones((k, k), bool)
-        )
+        self.masks = {
+            "lateral": np.tri(k, k, -1, dtype=bool) if layout.ordered else np.ones((k, k), bool)
+        }
         self.reset(weights)
 
     def __getstate__(self) -> dict[str, Any]:
@@ -71,7 +71,7 @@ class ChipNetwork:
         return self.state.arrays["principal.registers"]
 
     def write(self, name: str, values: Floats, precision: Precision) -> None:
-        arrays, mask = self.state.arrays, self.lateral_mask if name == "lateral" else True
+        arrays, mask = self.state.arrays, self.masks.get(name, True)
         arrays[f"{name}.weights"][:], arrays[f"{name}.tags"][:] = precision.encode(values * mask)
         arrays[f"{name}.marks"][:] = precision.mark * mask
 
@@ -96,7 +96,7 @@ class ChipNetwork:
 
     def weights(self) -> Weights:
         forward = np.hstack([self.read(name, self.setting.forward) for name in self.forward])
-        lateral = self.read("lateral", self.setting.lateral) * self.lateral_mask
+        lateral = self.read("lateral", self.setting.lateral) * self.masks["lateral"]
         return Weights(forward, lateral + self.layout.ordered * np.eye(len(lateral)))
 
     def weight_sums(self, reads: int) -> Weights:
@@ -109,16 +109,9 @@ class ChipNetwork:
     def tune(self, pace: Pace) -> None:
         """Start a block: fit the formats to the rates and to the sizes lately seen."""
         old, new = self.setting, self.choose_setting(pace)
-        groups = (
-            (self.forward, old.forward, new.forward),
-            (["lateral"], old.lateral, new.lateral),
-            (sum(self.layers, []), old.whitening, new.whitening),
-        )
-        for names, before, after in groups:
-            for name in names:
-                if before[:3] != after[:3]:
-                    self.write(name, self.read(name, before), after)
-                self.state.arrays[f"{name}.sums"][:] = 0
+        self.reformat(self.forward, old.forward, new.forward)
+        self.reformat(["lateral"], old.lateral, new.lateral)
+        self.reformat(sum(self.layers, []), old.whitening, new.whitening)
         self.setting = new
         self.set_neurons(pace)
         if new != old:
@@ -126,47 +119,63 @@ class ChipNetwork:
             limits.check(self.circuit)
             self.runner = None
 
+    def reformat(self, names: list[str], before: Precision, after: Precision) -> None:
+        for name in names:
+            if before[:3] != after[:3]:
+                self.write(name, self.read(name, before), after)
+            self.state.arrays[f"{name}.sums"][:] = 0
+
     def input_trace_shift(self) -> int:
         bits, peak = self.setting.signal_bits[-1], 0
-        for view in range(len(self.layout.views)):
+        for view in range(len(self.layers)):
             peaks = self.state.arrays[f"{self.layout.presynaptic(view)}.registers"][INPUT.peak]
             peak, peaks[:] = max(peak, peaks.max()), 0
         self.input_peak = max(peak / 2**bits, self.input_peak * 0.95)
         return trace_shift(PEAK_MARGIN * self.input_peak * 2**bits)
 
-    def choose_setting(self, pace: Pace) -> Setting:
-        layout, old, rates = self.layout, self.setting, pace.rates
-        arrays = self.state.arrays
-        input_shift, whitening, trace_bits = self.input_trace_shift(), old.whitening, 0
-        if rates.whitening:
+    def whitening_formats(self, rate: float) -> tuple[int, Precision, int]:
+        """The shift of W's pre-synaptic trace, P's format, and the bits in P's traces."""
+        input_shift, whitening, trace_bits = self.input_trace_shift(), self.setting.whitening, 0
+        if rate:
             # The finest traces whose product, pre · post/2, the tag can take without rounding.
-            update = whitening.unit + exponent_above(rates.whitening) + 1
+            update = whitening.unit + exponent_above(rate) + 1
             trace_bits = min(max((update + CARRY_BITS_MAX) // 2, 0), 2)
             whitening = Precision.exact(whitening.unit, update - 2 * trace_bits)
-            input_shift = old.signal_bits[-1] - trace_bits
+            input_shift = self.setting.signal_bits[-1] - trace_bits
+        return input_shift, whitening, trace_bits
+
+    def precision(
+        self,
+        names: list[str],
+        was: Precision,
+        post: Floats,
+        pre_bits: int,
+        jitter: float,
+        least: float = 0.0,
+    ) -> Precision:
+        """A format with room for the weights, and for any up to ``least``."""
+        arrays = self.state.arrays
+        size = max(np.abs(arrays[f"{name}.weights"]).max() for name in names) * 2.0**-was.unit
+        room = max(WEIGHT_MARGIN * size + JITTER_MARGIN * jitter, least)
+        unit = min(-exponent_above(room / chip.WEIGHT_MAX), was.unit + 1, UNIT_MAX)
+        pull = exponent_above(post.max() / POST_MAX) + pre_bits
+        # While rates are high, a smaller unit keeps one sample's update inside the tag.
+        unit = max(min(unit, max(COARSEST_HEBBIAN - pull, FIRST_UNIT)), UNIT_MIN)
+        return self.hardware.precision(unit, pull + unit, has_gaps=names[0] in self.masks)
+
+    def choose_setting(self, pace: Pace) -> Setting:
+        layout, old, rates = self.layout, self.setting, pace.rates
+        input_shift, whitening, trace_bits = self.whitening_formats(rates.whitening)
         output_shift = trace_shift(rates.output_limit * self.signal_unit)
-
-        def precision(
-            names: list[str], was: Precision, post: Floats, pre_bits: int, jitter: float
-        ) -> Precision:
-            size = max(np.abs(arrays[f"{name}.weights"]).max() for name in names) * 2.0**-was.unit
-            room = WEIGHT_MARGIN * size + JITTER_MARGIN * jitter
-            unit = min(-exponent_above(room / chip.WEIGHT_MAX), was.unit + 1, UNIT_MAX)
-            pull = exponent_above(post.max() / POST_MAX) + pre_bits
-            # While rates are high, a smaller unit keeps one sample's update inside the tag.
-            unit = max(min(unit, max(COARSEST_HEBBIAN - pull, FIRST_UNIT)), UNIT_MIN)
-            hebbian = pull + unit
-            return self.hardware.precision(unit, hebbian, has_gaps=names == ["lateral"])
-
         jitter = math.sqrt((rates.forward * pace.gain).max() / 2)
-        forward = precision(
+        forward = self.precision(
             self.forward,
             old.forward,
             rates.forward * rates.limits[0],
             input_shift - old.signal_bits[-1],
             jitter * (2 if layout.whitened else 1),
         )
-        lateral = precision(
+        lateral = self.precision(
             ["lateral"],
             old.lateral,
             LATERAL_SPEED * rates.forward * rates.limits[1],
@@ -198,10 +207,6 @@ class ChipNetwork:
 
         def put(row: int, values: Floats, least: int = 0, most: int = chip.STATE_MAX) -> None:
             registers[row] = np.minimum(np.maximum(np.rint(values), least), most)
-
-        def trace_gain(precision: Precision, pre_bits: int) -> float:
-            bits = precision.unit + pre_bits - precision.hebbian
-            return 2.0 ** (bits + principal.TRACE_GAIN_BITS - principal.OUTPUT_BITS)
 
         old_gain = registers[R.gain].copy()
         put(R.gain, pace.gain * 2**principal.GAIN_BITS, least=1)
@@ -245,6 +250,12 @@ class ChipNetwork:
 
     def frozen(self, weights: Weights) -> FrozenChipNetwork:
         return FrozenChipNetwork(self.layout, weights, self.whitening(), self.hardware)
+
+
+def trace_gain(precision: Precision, pre_bits: int) -> float:
+    """The gain on a post-synaptic trace that makes the rate 1."""
+    bits = precision.unit + pre_bits - precision.hebbian
+    return 2.0 ** (bits + principal.TRACE_GAIN_BITS - principal.OUTPUT_BITS)
 
 
 def trace_shift(largest: float) -> int:

@@ -47,6 +47,8 @@ class Convergence:
         if len(learner.window.spans) < 2:
             return False
         older, newer = learner.window.halves()
+        if learner.is_undecided(newer):
+            return False
         live = learner.live_outputs(newer)
         if not live.any():
             return True

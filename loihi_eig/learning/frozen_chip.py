@@ -1,5 +1,7 @@
 """The chip network with its averaged weights written back, and learning off."""
 
+from itertools import zip_longest
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -99,3 +101,42 @@ class FrozenChipNetwork:
 
     def move_to(self, backend: str) -> None:
         self.hardware = self.hardware._replace(backend=backend)
+
+
+class FrozenViews:
+    """One frozen network for each view, so that a weak view's weights keep all their bits.
+
+    Views beyond those in ``whitening`` have no whitening layers.
+    """
+
+    def __init__(
+        self,
+        layout: Layout,
+        weights: Weights,
+        whitening: list[list[Floats]],
+        hardware: Hardware,
+    ) -> None:
+        self.slices = layout.slices
+        self.views = [
+            FrozenChipNetwork(
+                Layout((n,), layout.n_outputs, whitened=bool(layers)),
+                Weights(weights.forward[:, channels], weights.lateral),
+                [layers],
+                hardware,
+            )
+            for n, channels, layers in zip_longest(
+                layout.views, self.slices, whitening, fillvalue=[]
+            )
+        ]
+        self.filters = np.hstack([view.filters for view in self.views])
+
+    def respond(self, samples: Floats) -> Floats:
+        outputs = np.zeros((len(samples), len(self.filters)))
+        for view, channels in zip(self.views, self.slices, strict=True):
+            if samples[:, channels].any():
+                outputs += view.respond(samples[:, channels])
+        return outputs
+
+    def move_to(self, backend: str) -> None:
+        for view in self.views:
+            view.move_to(backend)

@@ -40,6 +40,9 @@ NO_SIGNS = np.empty((0, 0))
 
 
 class Learner:
+    schedule_type = Schedule
+    always_measures = False  # outputs with the mean filters, even where the rows are shuffled
+
     def __init__(
         self,
         layout: Layout,
@@ -53,11 +56,7 @@ class Learner:
             np.random.default_rng, np.random.SeedSequence(seed).spawn(2)
         )
         self.initial = initial_weights(layout, weight_rng)
-        self.network = (
-            ChipNetwork(layout, self.initial, hardware)
-            if hardware
-            else FloatNetwork(layout, self.initial)
-        )
+        self.network = self.new_network(hardware)
         self.statistics = Statistics(layout, ridge)
         self.roles = np.array([[1, 0], [0, 1]] if layout.contrasted else [[1, 1]], np.int32)
         self.is_stream = True  # otherwise the rows are shuffled, and their statistics are known
@@ -67,9 +66,14 @@ class Learner:
         self.begin()
         self.open_block(1.0)
 
+    def new_network(self, hardware: Hardware | None) -> ChipNetwork | FloatNetwork:
+        if hardware:
+            return ChipNetwork(self.layout, self.initial, hardware)
+        return FloatNetwork(self.layout, self.initial)
+
     def begin(self) -> None:
         self.age = self.whitened_at = 0
-        self.schedule = Schedule(self.layout, self.learning_rate)
+        self.schedule = self.schedule_type(self.layout, self.learning_rate)
         self.whitening = WhiteningPhase(self.layout, self.n_divergences)
         self.window, self.detector = Window(), ChangeDetector()
 
@@ -87,7 +91,7 @@ class Learner:
         self.last_filters = None
         if (
             self.layout.whitened
-            and self.is_stream
+            and (self.is_stream or self.always_measures)
             and self.window.spans
             and not self.whitening.rate
         ):
@@ -183,6 +187,14 @@ class Learner:
         weights = span.weights if span.reads else self.network.weights()
         return (variance > SILENT * variance.max()) & ~has_collapsed(weights.filters(self.layout))
 
+    def is_undecided(self, span: Span) -> bool:
+        """Whether some output is still on its way to being live, or silent."""
+        return False
+
+    def landmarks(self, span: Span) -> tuple[Floats, Floats]:
+        """The filters and the eigenvalues that a change of the stream would move."""
+        return span.weights.filters(self.layout), quotients(span, self.layout)
+
     def block_span(self) -> Span:
         reads = self.network.presented // READ_EVERY - self.block_start // READ_EVERY
         sums = self.in_background_units(self.real(self.measured.sums))
@@ -245,9 +257,7 @@ class Learner:
             return True
         if self.whitening.rate or span.reads < 4 or not span.counts.all():
             return False
-        if self.detector.has_changed(
-            span.weights.filters(self.layout), quotients(span, self.layout)
-        ):
+        if self.detector.has_changed(*self.landmarks(span)):
             statistics.forget()
             return True
         return False

@@ -19,6 +19,7 @@ ENOUGH_ROWS = 32  # before which no row can be called unusual
 CHANNEL_LIMIT = 8.0  # standard deviations that one sample may reach in one channel
 POWER_LIMIT = 8.0  # times the mean power, for a whole sample
 OUTGROWN = 4.0  # a channel this far above its held scale has changed
+APICAL_POWER = 4.0  # of a view that skips whitening: even in one channel, 4σ is inside the limit
 FADED = 1 / 16  # a stream this far below its mean power has changed, if it stays there
 
 
@@ -149,6 +150,9 @@ class Statistics:
             powers = (self.variance * gain**2).sum(axis=1)
             self.target_gain = float(np.sqrt(powers[BACKGROUND]) * inverse_root(powers[TARGET]))
             gain[TARGET] *= self.target_gain
+            if self.layout.plain_apical:
+                apical = self.layout.slices[1]
+                gain[:, apical] = inverse_root(self.variance[:, apical].sum() / APICAL_POWER)
         else:
             gain[:] = self.target_gain = float(inverse_root(self.variance.sum()))
 

@@ -1,0 +1,56 @@
+"""The rates of the circuits with interneurons. It sees only the moments of the cells' currents."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.learning import moments
+from loihi_eig.learning.schedule import GAIN_RISE_MAX, HOLD, JITTER, PEAK_MARGIN, Pace, Schedule
+from loihi_eig.processes.networks import Layout
+from loihi_eig.reference.interneurons import SETTLING_STEP
+from loihi_eig.reference.network import Rates
+
+Floats = NDArray[np.float64]
+
+GAIN_MAX = 2.0**10
+GAUSSIAN_PEAK = 4.0  # of a signal of variance 1, which the outputs are on their way to
+LOOP_LOAD = 8.0  # the loop rings, so it needs slow steps even with few channels
+
+
+class CorticalSchedule(Schedule):
+    """The cortical circuit moves row i at a pace of its eigenvalue, which the gain g undoes."""
+
+    def __init__(self, layout: Layout, learning_rate: float | None) -> None:
+        super().__init__(layout, learning_rate)
+        self.gain = np.ones(layout.n_outputs)
+
+    def observe(self, sums: Floats, n_samples: float, share: float) -> None:
+        super().observe(sums, n_samples, share)
+        if self.layout.leak:
+            return
+        basal = sums[moments.VIEW_X]
+        covariance = (sums[moments.TARGET] - basal - sums[moments.VIEW_Y]) / 2
+        eigenvalues = covariance / np.maximum(basal, n_samples)
+        if not self.layout.ordered:
+            eigenvalues = np.full_like(eigenvalues, eigenvalues.mean())
+        estimate = 1 / self.gain + share * (eigenvalues - 1 / self.gain)
+        gain = 1 / np.maximum(estimate, np.maximum(1 / (GAIN_RISE_MAX * self.gain), 1 / GAIN_MAX))
+        # The post-synaptic factor is about to grow with the gain.
+        rise, self.gain = gain / self.gain, gain
+        self.error *= rise**2
+        self.peaks[1] *= rise
+
+    def pace(
+        self, age: int, rescaled: float, whitening: tuple[float, int], lateral: Floats
+    ) -> Pace:
+        layout = self.layout
+        error = self.error if layout.ordered else np.full_like(self.error, self.error.max())
+        load = max(layout.views) * np.maximum(error, 1) + layout.n_outputs + LOOP_LOAD
+        rate = JITTER / (load * np.sqrt(1 + age / (HOLD * load)))
+        if self.learning_rate is not None:
+            rate[:] = self.learning_rate
+        # The peak of the two currents' sum bounds the outputs of both populations.
+        output_peak, error_peak = PEAK_MARGIN * np.maximum(self.peaks, GAUSSIAN_PEAK)
+        pulls = (rate * np.array([error_peak, output_peak])).max(axis=1)
+        limits = pulls[:, None] / rate
+        rates = Rates(rate, 0.0, *whitening, SETTLING_STEP, limits, output_peak.max())
+        return Pace(rates, self.gain, rescaled)

@@ -1,0 +1,114 @@
+"""Two circuits of pyramidal cells y and interneurons n, in floats, one sample at a time.
+
+The *cortical* circuit (Golkar et al., 2020) answers to its basal input alone::
+
+    y = W_B x_B        n = R y        c = W_A x_A − Q n
+    W_B ← W_B + η g c x_Bᵀ
+    W_A ← W_A + η (y − W_A x_A) x_Aᵀ        or η (y x_Aᵀ − W_A), for reduced-rank regression
+
+The *adaptive* circuit (Lipshutz et al., 2021) keeps the components with 1 + correlation > α::
+
+    α y = W_a x_a + W_b x_b − (Q + L) n        n = R y
+    W ← W + η (y − W x) xᵀ                     in each view
+
+In both, the interneurons hold the covariance of y at I::
+
+    R ← R + (η/τ) (n yᵀ − R)        Q ← Q + (η/τ) (y nᵀ − Q)
+
+The papers' Qᵀ is here R, synapses of their own. The two rules bring R and Qᵀ together.
+The gain g only sets each row's pace.
+
+In an *ordered* circuit, interneuron i listens to cell i, and inhibits it and all later cells.
+The adaptive circuit keeps those later synapses apart, as L, without decay: with it, nothing
+would stop a cell that is not needed from copying an earlier one.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from loihi_eig.reference.network import LATERAL_SPEED, Floats, Rates, View, hebbian, whiten
+
+# Each interneuron also hears its own cell through a fixed synapse, or R = 0 would be a trap.
+SEED_WEIGHT = 2.0**-9
+SETTLING_ROUNDS = 4
+SETTLING_STEP = 0.5  # α I + Q R has eigenvalues from 1 to 2, so each round halves the error
+
+
+class Loop(NamedTuple):
+    """The synapses between the two populations, each (k, k)."""
+
+    excitation: Floats  # R
+    inhibition: Floats  # Q
+    deflation: Floats  # L
+
+
+class Network(NamedTuple):
+    views: tuple[View, ...]  # basal, then apical
+    loop: Loop
+    exists: Loop  # 1 where there is a synapse
+    gain: Floats  # g: (k,)
+    leak: float  # α, in the adaptive circuit
+
+
+def bounded(values: Floats, limit: Floats | float) -> Floats:
+    """One sample's pull is bounded, as on a chip."""
+    return np.minimum(np.maximum(values, -limit), limit)
+
+
+def excite(loop: Loop, y: Floats) -> Floats:
+    return loop.excitation @ y + SEED_WEIGHT * y
+
+
+def settle(loop: Loop, leak: float, drive: Floats) -> Floats:
+    """``α y = drive − (Q + L) n``. It starts at drive/α, so the threshold α is exact."""
+    y = drive / leak
+    for _ in range(SETTLING_ROUNDS):
+        n = excite(loop, y)
+        y += SETTLING_STEP * (drive - leak * y - loop.inhibition @ n - loop.deflation @ n)
+    return y
+
+
+def learn_forward(view: View, rates: Rates, error: Floats, x: Floats) -> None:
+    """A view with no whitening layers has B = I, so its weights decay."""
+    decay = rates.forward * (len(view.whitening) == 0)
+    hebbian(view.forward, rates.forward * bounded(error, rates.limits[0]), x, decay)
+
+
+def learn_loop(network: Network, rates: Rates, rate: Floats, y: Floats, n: Floats) -> None:
+    R, Q, L = network.loop
+    y, n = bounded(y, rates.output_limit), bounded(n, rates.output_limit)
+    hebbian(R, rate * n, y, rate)
+    hebbian(Q, rate * y, n, rate)
+    hebbian(L, rate * y, n, 0 * rate)
+    R *= network.exists.excitation
+    Q *= network.exists.inhibition
+    L *= network.exists.deflation
+
+
+def cortical(network: Network, rates: Rates, x_B: Floats, x_A: Floats) -> tuple[Floats, ...]:
+    """Learn from one sample. Return each view's current, then each one's post-synaptic factor."""
+    basal, apical = network.views
+    x_B = whiten(basal, x_B, rates.whitening, rates.frozen_layers)
+    x_A = whiten(apical, x_A, rates.whitening, rates.frozen_layers)
+    y, a = basal.forward @ x_B, apical.forward @ x_A
+    n = excite(network.loop, y)
+    plateau = network.gain * (a - network.loop.inhibition @ n)
+    mismatch = y - a if len(apical.whitening) else y
+    learn_forward(basal, rates, plateau, x_B)
+    learn_forward(apical, rates, mismatch, x_A)
+    learn_loop(network, rates, rates.forward, y, n)
+    return y, a, plateau, mismatch
+
+
+def adaptive(network: Network, rates: Rates, x_a: Floats, x_b: Floats) -> tuple[Floats, ...]:
+    """Learn from one sample. Return each view's current, then each one's post-synaptic factor."""
+    first, second = network.views
+    x_a = whiten(first, x_a, rates.whitening, rates.frozen_layers)
+    x_b = whiten(second, x_b, rates.whitening, rates.frozen_layers)
+    a, b = first.forward @ x_a, second.forward @ x_b
+    y = settle(network.loop, network.leak, a + b)
+    learn_forward(first, rates, y - a, x_a)
+    learn_forward(second, rates, y - b, x_b)
+    learn_loop(network, rates, LATERAL_SPEED * rates.forward, y, excite(network.loop, y))
+    return a, b, y - a, y - b
