@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from loihi_eig.processes import cortical_neurons as neurons
 from loihi_eig.processes.circuit import Circuit, Population, Projection
 from loihi_eig.processes.networks import Layout, Setting, constants, relay, whitening_layers
-from loihi_eig.processes.plasticity import Precision, hebbian
+from loihi_eig.processes.plasticity import COARSEST_TAG, Precision, hebbian
 from loihi_eig.processes.principal_neurons import OUTPUT_BITS, STEP_BITS
 
 PLAIN_TRACE_BITS = 3  # fractional, in the trace of a view that is not whitened: it spans ±8
+DEFLATION_SPEED_BITS = 2
 
 
 def loop_masks(layout: Layout) -> dict[str, NDArray[np.bool_]]:
@@ -28,6 +29,12 @@ def loop_masks(layout: Layout) -> dict[str, NDArray[np.bool_]]:
     if layout.ordered:
         return {"excitation": own, "inhibition": own | later}
     return dict.fromkeys(("excitation", "inhibition"), np.ones((k, k), bool))
+
+
+def deflation(loop: Precision) -> Precision:
+    """L's format: it shares Q's traces, and takes larger steps from them."""
+    tag = min(loop.tag + DEFLATION_SPEED_BITS, COARSEST_TAG)
+    return loop._replace(tag=tag, hebbian=loop.hebbian + DEFLATION_SPEED_BITS)
 
 
 def cortical_circuit(layout: Layout, setting: Setting, apical: Precision) -> Circuit:
@@ -56,11 +63,19 @@ def cortical_circuit(layout: Layout, setting: Setting, apical: Precision) -> Cir
         rule = precision, f"y{view + 1}", setting.pulse if view and plain else None
         name, compartment = layout.named("forward", view), neurons.D._fields[view]
         plastic(name, populations[-1].name, "pyramidal", compartment, *rule)
-    loop = setting.lateral, "y3"
-    plastic("excitation", "pyramidal", "interneurons", "excitation", *loop, setting.pulse)
-    plastic("inhibition", "interneurons", "pyramidal", "inhibition", *loop, setting.pulse)
+    loop = setting.lateral, "y3", setting.pulse
+    plastic("excitation", "pyramidal", "interneurons", "excitation", *loop)
+    plastic("inhibition", "interneurons", "pyramidal", "inhibition", *loop)
     if layout.leak:
-        plastic("deflation", "interneurons", "pyramidal", "inhibition", *loop, None)
+        plastic(
+            "deflation",
+            "interneurons",
+            "pyramidal",
+            "inhibition",
+            deflation(setting.lateral),
+            "y3",
+            None,
+        )
     projections.append(Projection("seed", "pyramidal", "interneurons", "seed", one_to_one=True))
 
     values = {

@@ -23,7 +23,7 @@ from loihi_eig.processes.principal_neurons import GAIN_BITS, STEP_BITS, TRACE_GA
 
 SEED_SHIFT = 9  # the fixed synapse from a cell to its own interneuron stands for 2^−9
 SETTLING_SHIFT = 1  # a round moves y by half of its residual
-SETTLING_ROUNDS = 4
+SETTLING_ROUNDS = 3
 
 R = rows(
     # In both kinds of neuron. The host sets the first two.

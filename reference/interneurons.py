@@ -13,7 +13,7 @@ The *adaptive* circuit (Lipshutz et al., 2021) keeps the components with 1 + cor
 
 In both, the interneurons hold the covariance of y at I::
 
-    R ← R + (η/τ) (n yᵀ − R)        Q ← Q + (η/τ) (y nᵀ − Q)
+    R ← R + η (n yᵀ − R)        Q ← Q + η (y nᵀ − Q)
 
 The papers' Qᵀ is here R, synapses of their own. The two rules bring R and Qᵀ together.
 The gain g only sets each row's pace.
@@ -27,11 +27,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from loihi_eig.reference.network import LATERAL_SPEED, Floats, Rates, View, hebbian, whiten
+from loihi_eig.reference.network import Floats, Rates, View, hebbian, whiten
 
 # Each interneuron also hears its own cell through a fixed synapse, or R = 0 would be a trap.
 SEED_WEIGHT = 2.0**-9
-SETTLING_ROUNDS = 4
+# An odd number: then more inhibition always means less output, even where the rounds overshoot.
+SETTLING_ROUNDS = 3
+DEFLATION_SPEED = 4.0  # L has to outrun a cell that grows along an earlier cell's component
 SETTLING_STEP = 0.5  # α I + Q R has eigenvalues from 1 to 2, so each round halves the error
 
 
@@ -65,7 +67,7 @@ def settle(loop: Loop, leak: float, drive: Floats) -> Floats:
     y = drive / leak
     for _ in range(SETTLING_ROUNDS):
         n = excite(loop, y)
-        y += SETTLING_STEP * (drive - leak * y - loop.inhibition @ n - loop.deflation @ n)
+        y = y + SETTLING_STEP * (drive - leak * y - loop.inhibition @ n - loop.deflation @ n)
     return y
 
 
@@ -75,12 +77,12 @@ def learn_forward(view: View, rates: Rates, error: Floats, x: Floats) -> None:
     hebbian(view.forward, rates.forward * bounded(error, rates.limits[0]), x, decay)
 
 
-def learn_loop(network: Network, rates: Rates, rate: Floats, y: Floats, n: Floats) -> None:
-    R, Q, L = network.loop
+def learn_loop(network: Network, rates: Rates, y: Floats, n: Floats) -> None:
+    rate, (R, Q, L) = rates.forward, network.loop
     y, n = bounded(y, rates.output_limit), bounded(n, rates.output_limit)
     hebbian(R, rate * n, y, rate)
     hebbian(Q, rate * y, n, rate)
-    hebbian(L, rate * y, n, 0 * rate)
+    hebbian(L, DEFLATION_SPEED * rate * y, n, 0 * rate)
     R *= network.exists.excitation
     Q *= network.exists.inhibition
     L *= network.exists.deflation
@@ -97,7 +99,7 @@ def cortical(network: Network, rates: Rates, x_B: Floats, x_A: Floats) -> tuple[
     mismatch = y - a if len(apical.whitening) else y
     learn_forward(basal, rates, plateau, x_B)
     learn_forward(apical, rates, mismatch, x_A)
-    learn_loop(network, rates, rates.forward, y, n)
+    learn_loop(network, rates, y, n)
     return y, a, plateau, mismatch
 
 
@@ -110,5 +112,5 @@ def adaptive(network: Network, rates: Rates, x_a: Floats, x_b: Floats) -> tuple[
     y = settle(network.loop, network.leak, a + b)
     learn_forward(first, rates, y - a, x_a)
     learn_forward(second, rates, y - b, x_b)
-    learn_loop(network, rates, LATERAL_SPEED * rates.forward, y, excite(network.loop, y))
+    learn_loop(network, rates, y, excite(network.loop, y))
     return a, b, y - a, y - b

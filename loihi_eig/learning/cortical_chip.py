@@ -21,14 +21,18 @@ from loihi_eig.learning.schedule import Pace
 from loihi_eig.learning.weights import READ_EVERY, Weights, initial_whitening
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes.circuit import Integers, State
-from loihi_eig.processes.cortical_networks import PLAIN_TRACE_BITS, cortical_circuit, loop_masks
+from loihi_eig.processes.cortical_networks import (
+    PLAIN_TRACE_BITS,
+    cortical_circuit,
+    deflation,
+    loop_masks,
+)
 from loihi_eig.processes.cortical_neurons import R
 from loihi_eig.processes.input_neurons import PULSE_BITS
 from loihi_eig.processes.networks import Layout, Setting
 from loihi_eig.processes.plasticity import Precision
 from loihi_eig.processes.principal_neurons import GAIN_BITS, OUTPUT_BITS
 from loihi_eig.reference.interneurons import Loop
-from loihi_eig.reference.network import LATERAL_SPEED
 
 Floats = NDArray[np.float64]
 
@@ -62,7 +66,8 @@ class CorticalChipNetwork(ChipNetwork):
     def formats(self) -> dict[str, Precision]:
         """Of every projection that the host reads back."""
         forward = dict(zip(self.forward, (self.setting.forward, self.apical), strict=True))
-        return forward | dict.fromkeys(self.masks, self.setting.lateral)
+        loop = self.setting.lateral
+        return forward | {n: deflation(loop) if n == "deflation" else loop for n in self.masks}
 
     def reset(self, weights: Weights) -> None:
         layout, setting = self.layout, self.setting
@@ -73,7 +78,7 @@ class CorticalChipNetwork(ChipNetwork):
         self.setting = setting._replace(forward=forward, lateral=lateral)
         self.set_forward_weights(weights.forward)
         for name in self.masks:
-            self.write(name, getattr(initial_loop(layout), name), lateral)
+            self.write(name, getattr(initial_loop(layout), name), self.formats[name])
         for names, n in zip(self.layers, layout.views, strict=False):
             for name in names:
                 self.write(name, initial_whitening(layout, n), setting.whitening)
@@ -109,16 +114,13 @@ class CorticalChipNetwork(ChipNetwork):
         if (self.setting, self.formats) != (old, formats):
             self.build()
 
-    def loop_rate(self, pace: Pace) -> Floats:
-        return pace.rates.forward * (LATERAL_SPEED if self.layout.leak else 1)
-
     def pre_bits(self, input_shift: int) -> tuple[int, int]:
         """What one step of each view's trace is worth, as an exponent."""
         bits = input_shift - self.setting.signal_bits[-1]
         return bits, -PLAIN_TRACE_BITS if self.layout.plain_apical else bits
 
     def choose_formats(self, pace: Pace) -> None:
-        layout, old, rates, loop_rate = self.layout, self.setting, pace.rates, self.loop_rate(pace)
+        layout, old, rates = self.layout, self.setting, pace.rates
         input_shift, whitening, trace_bits = self.whitening_formats(rates.whitening)
         output_shift = trace_shift(rates.output_limit * self.signal_unit)
         pull, pre_bits = rates.forward * rates.limits[0], self.pre_bits(input_shift)
@@ -128,7 +130,7 @@ class CorticalChipNetwork(ChipNetwork):
         loop = self.precision(
             list(self.masks),
             old.lateral,
-            loop_rate * rates.output_limit,
+            rates.forward * rates.output_limit,
             output_shift - OUTPUT_BITS,
             jitter,
             least,
@@ -146,19 +148,19 @@ class CorticalChipNetwork(ChipNetwork):
             whitening=whitening,
             whitening_rate=rates.whitening,
             frozen_layers=rates.frozen_layers,
-            pulse=max(precision.pulse_for(loop_rate.max()) for precision in decaying),
+            pulse=max(precision.pulse_for(rates.forward.max()) for precision in decaying),
             trace_bits=trace_bits,
             input_trace_shift=input_shift,
             output_trace_shift=output_shift,
         )
 
     def set_neurons(self, pace: Pace) -> None:
-        setting, rate, loop_rate = self.setting, pace.rates.forward, self.loop_rate(pace)
+        setting, rate = self.setting, pace.rates.forward
         basal_bits, apical_bits = self.pre_bits(setting.input_trace_shift)
         output_bits = setting.output_trace_shift - OUTPUT_BITS
         shared = {
-            R.loop_gain: loop_rate * trace_gain(setting.lateral, output_bits),
-            R.pulse_rate: np.minimum(loop_rate * 2.0**-setting.pulse, 1) * 2**PULSE_BITS,
+            R.loop_gain: rate * trace_gain(setting.lateral, output_bits),
+            R.pulse_rate: np.minimum(rate * 2.0**-setting.pulse, 1) * 2**PULSE_BITS,
         }
         own = {
             R.gain: pace.gain * 2**GAIN_BITS,

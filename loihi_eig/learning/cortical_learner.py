@@ -11,6 +11,7 @@ from loihi_eig.learning.cortical_float import CorticalFloatNetwork
 from loihi_eig.learning.cortical_schedule import CorticalSchedule
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner, quotients
+from loihi_eig.learning.statistics import inverse_root
 
 Floats = NDArray[np.float64]
 
@@ -51,19 +52,19 @@ class AdaptiveLearner(CorticalLearner):
     def revive(self) -> None:
         """Scale a silent cell's weights up: from 0 they could never grow again."""
         forward = self.network.forward_weights()
-        norms = np.linalg.norm(forward, axis=1)
-        faint = norms < FAINT_NORM
-        if faint.any():
-            rows = np.where(norms[:, None] > 0, forward, self.initial.forward)[faint]
-            forward[faint] = FAINT_NORM * rows / np.linalg.norm(rows, axis=1, keepdims=True)
-            self.network.set_forward_weights(forward)
+        norms = np.linalg.norm(forward, axis=1, keepdims=True)
+        self.is_faint = norms[:, 0] < FAINT_NORM
+        if self.is_faint.any():
+            factors = np.maximum(FAINT_NORM * inverse_root(norms**2), 1)
+            anew = FAINT_NORM * self.initial.forward
+            self.network.set_forward_weights(np.where(norms > 0, forward * factors, anew))
 
     def live_outputs(self, span: Span) -> NDArray[np.bool_]:
         return variances(span) > KEPT_VARIANCE
 
     def is_undecided(self, span: Span) -> bool:
         is_white = np.abs(variances(span) - 1) < WHITE_TOLERANCE
-        is_fading = quotients(span, self.layout) < self.layout.leak
+        is_fading = self.is_faint | (quotients(span, self.layout) < self.layout.leak)
         is_decided = np.where(self.live_outputs(span), is_white, is_fading)
         return span.learning_time.min() < LEARNING_TIME or not is_decided.all()
 
