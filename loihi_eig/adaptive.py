@@ -62,7 +62,9 @@ class AdaptiveCCA(CCA):
     def _answer(self, readout: Readout) -> Answer:
         answer = super()._answer(readout)
         order = np.argsort(-answer.eigenvalues, kind="stable")
-        return answer._replace(scales=np.ones_like(answer.scales), kept=order[readout.live[order]])
+        # The circuit whitens samples, and a large row takes several.
+        scales = np.full_like(answer.scales, readout.samples_a_row**-0.5)
+        return answer._replace(scales=scales, kept=order[readout.live[order]])
 
     def _review(self, n_rows: int) -> None:
         """Any rank is an answer, even 0."""

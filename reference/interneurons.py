@@ -13,7 +13,7 @@ The *adaptive* circuit (Lipshutz et al., 2021) keeps the components with 1 + cor
 
 In both, the interneurons hold the covariance of y at I::
 
-    R ← R + η (n yᵀ − R)        Q ← Q + η (y nᵀ − Q)
+    R ← R + (η/τ) (n yᵀ − R)        Q ← Q + η (y nᵀ − Q)
 
 The papers' Qᵀ is here R, synapses of their own. The two rules bring R and Qᵀ together.
 The gain g only sets each row's pace.
@@ -34,6 +34,7 @@ SEED_WEIGHT = 2.0**-9
 # An odd number: then more inhibition always means less output, even where the rounds overshoot.
 SETTLING_ROUNDS = 3
 DEFLATION_SPEED = 4.0  # L has to outrun a cell that grows along an earlier cell's component
+CORTICAL_SPEED = 0.25  # 1/τ: any faster, and weakly correlated cells ring. It is 1 if adaptive
 SETTLING_STEP = 0.5  # α I + Q R has eigenvalues from 1 to 2, so each round halves the error
 
 
@@ -77,10 +78,10 @@ def learn_forward(view: View, rates: Rates, error: Floats, x: Floats) -> None:
     hebbian(view.forward, rates.forward * bounded(error, rates.limits[0]), x, decay)
 
 
-def learn_loop(network: Network, rates: Rates, y: Floats, n: Floats) -> None:
+def learn_loop(network: Network, rates: Rates, speed: float, y: Floats, n: Floats) -> None:
     rate, (R, Q, L) = rates.forward, network.loop
     y, n = bounded(y, rates.output_limit), bounded(n, rates.output_limit)
-    hebbian(R, rate * n, y, rate)
+    hebbian(R, speed * rate * n, y, speed * rate)
     hebbian(Q, rate * y, n, rate)
     hebbian(L, DEFLATION_SPEED * rate * y, n, 0 * rate)
     R *= network.exists.excitation
@@ -99,7 +100,7 @@ def cortical(network: Network, rates: Rates, x_B: Floats, x_A: Floats) -> tuple[
     mismatch = y - a if len(apical.whitening) else y
     learn_forward(basal, rates, plateau, x_B)
     learn_forward(apical, rates, mismatch, x_A)
-    learn_loop(network, rates, y, n)
+    learn_loop(network, rates, CORTICAL_SPEED, y, n)
     return y, a, plateau, mismatch
 
 
@@ -112,5 +113,5 @@ def adaptive(network: Network, rates: Rates, x_a: Floats, x_b: Floats) -> tuple[
     y = settle(network.loop, network.leak, a + b)
     learn_forward(first, rates, y - a, x_a)
     learn_forward(second, rates, y - b, x_b)
-    learn_loop(network, rates, y, excite(network.loop, y))
+    learn_loop(network, rates, 1.0, y, excite(network.loop, y))
     return a, b, y - a, y - b

@@ -32,7 +32,7 @@ from loihi_eig.processes.input_neurons import PULSE_BITS
 from loihi_eig.processes.networks import Layout, Setting
 from loihi_eig.processes.plasticity import Precision
 from loihi_eig.processes.principal_neurons import GAIN_BITS, OUTPUT_BITS
-from loihi_eig.reference.interneurons import Loop
+from loihi_eig.reference.interneurons import CORTICAL_SPEED, Loop
 
 Floats = NDArray[np.float64]
 
@@ -158,16 +158,20 @@ class CorticalChipNetwork(ChipNetwork):
         setting, rate = self.setting, pace.rates.forward
         basal_bits, apical_bits = self.pre_bits(setting.input_trace_shift)
         output_bits = setting.output_trace_shift - OUTPUT_BITS
-        shared = {
-            R.loop_gain: rate * trace_gain(setting.lateral, output_bits),
-            R.pulse_rate: np.minimum(rate * 2.0**-setting.pulse, 1) * 2**PULSE_BITS,
-        }
-        own = {
+
+        def loop(rate: Floats) -> dict[int, Floats]:
+            return {
+                R.loop_gain: rate * trace_gain(setting.lateral, output_bits),
+                R.pulse_rate: np.minimum(rate * 2.0**-setting.pulse, 1) * 2**PULSE_BITS,
+            }
+
+        interneurons = loop(rate * (1 if self.layout.leak else CORTICAL_SPEED))
+        pyramidal = loop(rate) | {
             R.gain: pace.gain * 2**GAIN_BITS,
             R.gain_a: rate * trace_gain(setting.forward, basal_bits),
             R.gain_b: rate * trace_gain(self.apical, apical_bits),
         }
-        for population, settings in (("interneurons", shared), ("pyramidal", shared | own)):
+        for population, settings in (("interneurons", interneurons), ("pyramidal", pyramidal)):
             registers = self.state.arrays[f"{population}.registers"]
             for row, values in settings.items():
                 registers[row] = np.minimum(np.rint(values), chip.STATE_MAX)

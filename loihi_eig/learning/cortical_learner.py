@@ -17,7 +17,9 @@ Floats = NDArray[np.float64]
 
 KEPT_VARIANCE = 0.5  # an output's variance goes to 1, or to 0
 WHITE_TOLERANCE = 0.03
-FAINT_NORM = 0.25  # of a silent cell's weights: far above their rounding, far below a live cell's
+# The least norms of silent cells' weights. A live cell's is above 1.
+SENTRY_NORM, RESERVE_NORM = 0.4, 0.02
+CLEAR_MARGIN = 0.03  # of correlation, above the threshold
 
 
 class CorticalLearner(Learner):
@@ -36,28 +38,37 @@ class AdaptiveLearner(CorticalLearner):
     always_measures = True  # the currents alone do not show the outputs' variance
 
     def open_block(self, rescaled: float) -> None:
-        self.follow_rank()
         self.revive()
+        if self.window.spans:
+            self.follow_rank()
         super().open_block(rescaled)
 
-    def follow_rank(self) -> None:
-        """Once a cell has woken or fallen silent, its earlier weights do not count."""
-        spans = self.window.spans
-        if spans:
-            change = variances(spans[-1]) - variances(joined(spans))
-            if np.abs(change).max() > KEPT_VARIANCE:
-                self.window = Window()
-                self.window.add(spans[-1])
-
     def revive(self) -> None:
-        """Scale a silent cell's weights up: from 0 they could never grow again."""
+        """Scale silent cells' weights up: from 0 they could never grow again.
+
+        The first of them is the sentry. The others stay far below it, or all would wake to the
+        same new component before its interneuron could hold them back.
+        """
         forward = self.network.forward_weights()
         norms = np.linalg.norm(forward, axis=1, keepdims=True)
-        self.is_faint = norms[:, 0] < FAINT_NORM
+        self.is_faint = norms[:, 0] < SENTRY_NORM
         if self.is_faint.any():
-            factors = np.maximum(FAINT_NORM * inverse_root(norms**2), 1)
-            anew = FAINT_NORM * self.initial.forward
-            self.network.set_forward_weights(np.where(norms > 0, forward * factors, anew))
+            least = np.full_like(norms, RESERVE_NORM)
+            least[self.is_faint.argmax()] = SENTRY_NORM
+            directions = np.where(norms > 0, forward * inverse_root(norms**2), self.initial.forward)
+            self.network.set_forward_weights(directions * np.maximum(norms, least))
+
+    def follow_rank(self) -> None:
+        """Hurry a cell that is waking, and forget the weights from before the rank changed."""
+        last, run = self.window.spans[-1], joined(self.window.spans)
+        is_above = quotients(last, self.layout) > self.layout.leak + CLEAR_MARGIN
+        is_waking = is_above & ~self.is_faint & ~self.live_outputs(last)
+        has_changed = np.abs(variances(last) - variances(run)).max() > KEPT_VARIANCE
+        if has_changed:
+            self.window = Window()
+            self.window.add(last)
+        if self.is_stream and (has_changed or is_waking.any()):
+            self.whitened_at = self.age
 
     def live_outputs(self, span: Span) -> NDArray[np.bool_]:
         return variances(span) > KEPT_VARIANCE

@@ -11,13 +11,13 @@ from loihi_eig.reference.network import Rates
 
 Floats = NDArray[np.float64]
 
-GAIN_MAX = 2.0**10
+GAIN_MAX = 2.0**8
 GAUSSIAN_PEAK = 4.0  # of a signal of variance 1, which the outputs are on their way to
 LOOP_LOAD = 8.0  # the loop rings, so it needs slow steps even with few channels
 
 
 class CorticalSchedule(Schedule):
-    """The cortical circuit moves row i at a pace of its eigenvalue, which the gain g undoes."""
+    """The cortical circuit's gain g gives each cell's apical current a variance of 1."""
 
     def __init__(self, layout: Layout, learning_rate: float | None) -> None:
         super().__init__(layout, learning_rate)
@@ -27,13 +27,11 @@ class CorticalSchedule(Schedule):
         super().observe(sums, n_samples, share)
         if self.layout.leak:
             return
-        basal = sums[moments.VIEW_X]
-        covariance = (sums[moments.TARGET] - basal - sums[moments.VIEW_Y]) / 2
-        eigenvalues = covariance / np.maximum(basal, n_samples)
-        if not self.layout.ordered:
-            eigenvalues = np.full_like(eigenvalues, eigenvalues.mean())
-        estimate = 1 / self.gain + share * (eigenvalues - 1 / self.gain)
-        gain = 1 / np.maximum(estimate, np.maximum(1 / (GAIN_RISE_MAX * self.gain), 1 / GAIN_MAX))
+        apical = sums[moments.VIEW_Y] / n_samples
+        apical = apical if self.layout.ordered else np.full_like(apical, apical.mean())
+        variance = self.gain**-2 + share * (apical - self.gain**-2)
+        most = np.minimum(GAIN_RISE_MAX * self.gain, GAIN_MAX)
+        gain = np.maximum(variance, most**-2) ** -0.5
         # The post-synaptic factor is about to grow with the gain.
         rise, self.gain = gain / self.gain, gain
         self.error *= rise**2

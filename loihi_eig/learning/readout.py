@@ -42,6 +42,7 @@ class Readout:
             sums[moments.TARGET] *= inverse_root((self.filters**2).sum(axis=1)) ** 2
         self.patterns = patterns * inverse_root(gain**2) if layout.whitened else self.filters
         target, background = np.maximum(counts[: moments.N_SAMPLES], 1)
+        self.samples_a_row = max(counts[moments.N_SAMPLES] / target, 1)  # large rows are spread
         self.target_variance = sums[moments.TARGET] / target
         self.fourth_moment = sums[moments.FOURTH] / target
         self.view_variances = sums[moments.VIEW_X :][: len(layout.views)] / background
