@@ -27,7 +27,9 @@ class CorticalSchedule(Schedule):
         super().observe(sums, n_samples, share)
         if self.layout.leak:
             return
-        apical = sums[moments.VIEW_Y] / n_samples
+        # Each view's factor has a variance below 1, unless the inhibition has overshot.
+        overshoot = sums[moments.ERROR] / 2 / self.gain**2
+        apical = np.maximum(sums[moments.VIEW_Y], overshoot) / n_samples
         apical = apical if self.layout.ordered else np.full_like(apical, apical.mean())
         variance = self.gain**-2 + share * (apical - self.gain**-2)
         most = np.minimum(GAIN_RISE_MAX * self.gain, GAIN_MAX)
