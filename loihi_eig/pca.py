@@ -11,7 +11,7 @@ from loihi_eig.learning.statistics import TARGET, inverse_root
 from loihi_eig.processes.networks import Layout
 from loihi_eig.validation import check_rank
 
-RESOLVED = " that the network can tell from its rounding noise"
+RESOLVED = " with over about 1e-4 of the largest variance, which is what can be learned"
 
 
 class PCA(EigenNetwork):

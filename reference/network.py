@@ -27,7 +27,6 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
 
-LATERAL_SPEED = 2.0  # 1/τ
 ACTIVITY_LIMIT = 4.0  # a neuron whose μ passes this halves its gain
 WHITENING_LIMIT = 13.0  # in standard deviations: bounds one sample's pull on a whitening layer
 
@@ -53,6 +52,7 @@ class Network(NamedTuple):
 
 class Rates(NamedTuple):
     forward: Floats  # η: (k,)
+    lateral_speed: float  # 1/τ: the 2 in M's rule
     activity: float  # η_μ
     whitening: float
     frozen_layers: int  # the whitening layers that have stopped learning
@@ -108,11 +108,11 @@ def learn_lateral(
     """M's rule, and in the ordered network μ's. ``scaled`` is g ζ, and ``power`` wᵀB_t w."""
     M, gain, activity = network.lateral, network.gain, network.activity
     if not network.ordered:
-        rate = LATERAL_SPEED * rates.forward
+        rate = rates.lateral_speed * rates.forward
         hebbian(M, rate * output, output, rate)
         return
     for i in range(len(output)):
-        post = LATERAL_SPEED * rates.forward[i] * limited(scaled[i], rates.limits[1, i])
+        post = rates.lateral_speed * rates.forward[i] * limited(scaled[i], rates.limits[1, i])
         for j in range(i):
             M[i, j] += post * limited(output[j], rates.output_limit)
         leak = min(1.0, rates.activity * (network.anchor + (1 - network.anchor) * power[i]))

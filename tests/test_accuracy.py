@@ -11,6 +11,7 @@ from sklearn.exceptions import ConvergenceWarning
 import problems
 from loihi_eig import ICA, PCA, SFA
 from loihi_eig.reference import exact
+from loihi_eig.reference.metrics import subspace_error
 from tasks import SMALL, both_backends, every_task
 
 SEEDS = range(3)
@@ -93,8 +94,11 @@ def test_a_ridge_gives_the_regularised_answer(task):
         "contrastive": lambda: exact.generalized(X[other == 1], X[other == 0], 0.1),
     }[task]()
     model = case.model(ridge=0.1, random_state=0).fit(*case.data)
-    assert case.error(model.components_, ridged) <= 1e-3
-    assert case.error(case.answer(), ridged) > 0.1  # so the ridge matters here
+    # The ridge changes the scale of each view, so judge one view alone.
+    view, k = slice(X.shape[1]), len(model.components_)
+    expected, B = ridged.solve(k)[1][:, view], ridged.B[view, view]
+    assert subspace_error(model.components_[:, view], expected, B) <= 1e-3
+    assert subspace_error(case.answer()[:, view], expected, B) > 0.1  # so the ridge matters here
 
 
 @every_task
@@ -194,7 +198,7 @@ def test_ica_is_quiet_when_it_can_separate():
     assert ICA(random_state=0).fit(problems.generated_ica(0).data[0]).converged_
 
 
-def test_fit_says_when_it_has_not_converged():
-    X = np.random.default_rng(0).normal(size=(1000, 3)) * [1, 3e-3, 2.9e-3]
+def test_fit_says_when_it_has_not_converged(monkeypatch):
+    monkeypatch.setattr("loihi_eig.learning.training.PRESENTATIONS_MAX", 2000)
     with pytest.warns(ConvergenceWarning, match="had not settled"):
-        assert not PCA(2, backend="reference", random_state=0).fit(X).converged_
+        assert not PCA(4, random_state=0).fit(load_digits().data).converged_

@@ -92,20 +92,28 @@ def float_twin(model):
 
 @every_task
 def test_lava_takes_the_references_steps(task):
-    """From one state, at slow rates, both move their weights alike: a far sharper comparison.
+    """Knocked off the answer, both find their way back by the same path: a far sharper comparison.
 
-    A rule with a wrong sign, a missing term or twice the rate would differ by a quarter or more.
+    A rule with a wrong sign, a missing term or twice the rate would miss by over a quarter.
     """
-    case = SMALL[task](0, 30_150)
-    lava = case.model(random_state=0).partial_fit(*rows_of(case, 0, 30_000))
+    case = SMALL[task](0, 10_200)
+    lava = case.model(random_state=0).partial_fit(*rows_of(case, 0, 10_000))
+    network = lava._learner.network
+    precision, before = network.setting.forward, network.presented
+    for name in network.forward:
+        network.write(name, 0.7 * np.roll(network.read(name, precision), 1, axis=1), precision)
     emulator, reference, start = copy.deepcopy(lava), float_twin(lava), weights_of(lava)
     for model in lava.set_params(backend="lava"), emulator, reference:
-        model.partial_fit(*rows_of(case, 30_000))
+        model.partial_fit(*rows_of(case, 10_000))
     assert_same_network(lava, emulator)
+
+    # Each update is a product of two traces of at most a quarter of their range, in RMS, and each
+    # one's rounding adds 1/6 of the other's square. W and M act with 8 bits, without their tags.
+    quantum = 2.0 ** (precision.hebbian - precision.unit)
+    each_update = quantum**2 * ((PRE_MAX / 4) ** 2 + (POST_MAX / 4) ** 2) / 6
+    rounding = 2 * (chip.WEIGHT_STEP * 2.0**-precision.unit) ** 2 / 12
+    bound = (emulator._learner.network.presented - before) * each_update + rounding
     moved, missed = weights_of(reference) - start, weights_of(lava) - weights_of(reference)
-    # The synapse acts with its 8-bit weight, not with the tag, which adds one rounding's worth.
-    step = chip.WEIGHT_STEP * 2.0**-lava._learner.network.setting.forward.unit
-    bound = trace_noise(tails=8) * (moved**2).mean() + step**2 / 12
     assert (missed**2).mean() <= bound < (moved**2).mean() / 4
 
 

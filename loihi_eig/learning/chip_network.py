@@ -24,7 +24,6 @@ from loihi_eig.processes.plasticity import (
     Precision,
     exponent_above,
 )
-from loihi_eig.reference.network import LATERAL_SPEED
 
 Floats = NDArray[np.float64]
 
@@ -169,7 +168,7 @@ class ChipNetwork:
         lateral = precision(
             ["lateral"],
             old.lateral,
-            LATERAL_SPEED * rates.forward * rates.limits[1],
+            rates.lateral_speed * rates.forward * rates.limits[1],
             output_shift - principal.OUTPUT_BITS,
             jitter * (4 if layout.whitened else 1),
         )
@@ -211,7 +210,10 @@ class ChipNetwork:
         input_bits = setting.input_trace_shift - setting.signal_bits[-1]
         output_bits = setting.output_trace_shift - principal.OUTPUT_BITS
         put(R.forward_gain, rate * trace_gain(setting.forward, input_bits))
-        put(R.lateral_gain, rate * (LATERAL_SPEED * trace_gain(setting.lateral, output_bits)))
+        put(
+            R.lateral_gain,
+            rate * pace.rates.lateral_speed * trace_gain(setting.lateral, output_bits),
+        )
         decays = not (self.layout.whitened and self.layout.ordered)
         put(R.pulse_rate, rate * (decays * 2.0 ** (PULSE_BITS - setting.pulse)))
 

@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from loihi_eig.learning import moments
 from loihi_eig.learning.averaging import Span
 from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.learner import Learner, quotients
@@ -13,6 +14,7 @@ Floats = NDArray[np.float64]
 
 SUBSPACE_TOLERANCE = 2e-4  # the average of both halves is about four times closer than this
 ROW_TOLERANCE = 2e-3  # sin²
+SOURCE_TOLERANCE = 5e-4  # FOBI learns every direction, so only its rows can be wrong
 DISTINCT = 0.02  # rows whose eigenvalues are closer than this may turn into each other
 LEARNING_TIME = 20.0  # Σ η in each half: rows that cannot have moved prove nothing by agreeing
 AGREEMENTS = 2  # in a row
@@ -21,7 +23,7 @@ AGREEMENTS = 2  # in a row
 class Convergence:
     def __init__(self, learner: Learner, sample: Parts) -> None:
         self.learner = learner
-        self.agreements, self.disagreement = 0, 1.0
+        self.agreements = 0
         samples, sources = learner.standardise(sample)
         self.samples = samples[learner.roles[sources[:, 0], BACKGROUND] == 1]
 
@@ -47,17 +49,17 @@ class Convergence:
         if len(learner.window.spans) < 2:
             return False
         older, newer = learner.window.halves()
-        live = learner.live_outputs(newer)
+        live = learner.live_outputs(newer, newer.moments[moments.TARGET])
         if not live.any():
             return True
         if min(older.learning_time[live].min(), newer.learning_time[live].min()) < LEARNING_TIME:
             return False
         before, after = self.responses(older)[live], self.responses(newer)[live]
-        self.disagreement = subspace_error(before, after)
         values = quotients(newer, learner.layout)[live]
         distinct = np.isclose(values, values[:, None], DISTINCT, 0).sum(axis=1) == 1
         turned = 1 - row_cosines(before, after)[distinct & learner.layout.ordered] ** 2
-        return self.disagreement < SUBSPACE_TOLERANCE and bool((turned < ROW_TOLERANCE).all())
+        tolerance = SOURCE_TOLERANCE if learner.layout.norm_weighted else ROW_TOLERANCE
+        return subspace_error(before, after) < SUBSPACE_TOLERANCE and bool((turned < tolerance).all())
 
     def complaint(self) -> str:
         return (

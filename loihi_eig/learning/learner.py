@@ -174,9 +174,8 @@ class Learner:
         kept[moments.FOURTH] /= gain**4
         return kept
 
-    def live_outputs(self, span: Span) -> NDArray[np.bool_]:
+    def live_outputs(self, span: Span, variance: Floats) -> NDArray[np.bool_]:
         """Which outputs carry a signal. The others found no direction left to take."""
-        variance = span.moments[moments.TARGET]
         if self.layout.whitened:
             share = SILENT_SOURCE if self.layout.norm_weighted else SILENT_WHITENED
             return variance > share * variance.max()
@@ -206,7 +205,7 @@ class Learner:
     def checkpoint(self) -> None:
         span, statistics = self.block_span(), self.statistics
         has_diverged = self.has_diverged(span)
-        self.n_divergences += has_diverged
+        was_whitening = self.whitening.rate > 0
         if self.moments.counts[moments.N_SAMPLES] and not has_diverged and statistics.target_gain:
             share = min(1.0, span.rows / (0.8 * BLOCK_GROWTH * self.age))
             self.schedule.observe(
@@ -218,7 +217,12 @@ class Learner:
         self.window.add(span)
 
         gain_before = statistics.target_gain
-        if (self.is_stream and self.stream_has_changed(span)) or has_diverged:
+        has_changed = self.is_stream and self.stream_has_changed(span)
+        if has_changed or has_diverged:
+            # A network that diverges after it has worked is meeting another stream.
+            self.n_divergences = self.n_divergences + 1 if has_diverged and was_whitening else 0
+            if has_diverged and self.is_stream:
+                statistics.forget()
             self.n_restarts += 1
             if self.layout.whitened or has_diverged:
                 self.network.reset(self.initial)

@@ -24,7 +24,6 @@ class Readout:
         layout, statistics = learner.layout, learner.statistics
         weights, span = learner.average()
         self.layout, self.network = layout, learner.network.frozen(weights)
-        self.live = learner.live_outputs(span)
         self.means = statistics.mean
         # Where B = I, the input's one scale does not change the filters.
         self.gain = statistics.scaling.gain[BACKGROUND].copy() if layout.whitened else 1.0
@@ -43,6 +42,7 @@ class Readout:
         self.patterns = patterns * inverse_root(gain**2) if layout.whitened else self.filters
         target, background = np.maximum(counts[: moments.N_SAMPLES], 1)
         self.target_variance = sums[moments.TARGET] / target
+        self.live = learner.live_outputs(span, self.target_variance)
         self.fourth_moment = sums[moments.FOURTH] / target
         self.view_variances = sums[moments.VIEW_X :][: len(layout.views)] / background
         if data is None:  # the neurons saw the ridge's noise

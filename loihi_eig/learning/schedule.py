@@ -16,6 +16,10 @@ Floats = NDArray[np.float64]
 # steady-state jitter. That product starts at JITTER, and falls as 1/√t after HOLD loads of rows.
 JITTER = 0.1
 HOLD = 50
+FOBI_LOAD, FOBI_ERROR_CHANGE = 30.0, 1.3
+SYMMETRIC_LOAD = 2.0  # a full M's own jitter upsets the settling
+# M has to outrun W, whose pace grows with B. FOBI's B is large along a heavy-tailed source.
+LATERAL_SPEED, FOBI_LATERAL_SPEED = 2.0, 8.0
 ACTIVITY_SPEED = (
     4.0  # with ε = 1, μ has to follow at over twice W's rate, or the row's norm oscillates
 )
@@ -46,7 +50,10 @@ class Schedule:
         variance = self.variance + share * (sums[moments.TARGET] / n_samples - self.variance)
         # A quiet block must not raise the gain so far that the next one throws the weights.
         self.variance = np.maximum(variance, self.variance * self.layout.whitened / GAIN_RISE_MAX)
-        self.error += share * (sums[moments.ERROR] / n_samples - self.error)
+        error = self.error + share * (sums[moments.ERROR] / n_samples - self.error)
+        if self.layout.norm_weighted:  # its tails are so heavy that one short block says little
+            error = np.clip(error, self.error / FOBI_ERROR_CHANGE, self.error * FOBI_ERROR_CHANGE)
+        self.error = error
         self.peaks = np.maximum(self.peaks * (1 - share / 8), sums[moments.OUTPUT_PEAK :])
 
     def pace(
@@ -61,12 +68,16 @@ class Schedule:
         if layout.norm_weighted:
             least = max(least, min(self.variance.max(), 2) / SOURCE_GAIN_RANGE)
         variance = np.maximum(self.variance, least)
+        step = 1.0
         if not layout.ordered:
-            variance = np.full_like(variance, max(least, np.linalg.eigvalsh(lateral)[0]))
+            # γ leaves M room to grow within the block. M's weakest mode limits the rate, down to
+            # what the settling steps can still resolve.
+            sizes = np.maximum(np.linalg.svd(lateral, compute_uv=False), least)
+            step = 1 / (max(sizes[0], 1e-2) * (4 if whitening[0] else 1))
+            variance = np.full_like(variance, max(sizes[-1], sizes[0] / layout.settling_steps))
         rate = self.forward_rate(age, variance)
         speed = 1 if layout.anchor_shift else ACTIVITY_SPEED
         activity = 2.0 ** min(-1, math.ceil(math.log2(speed * rate.max())))
-        step = 1.0 if layout.ordered else 1 / max(np.linalg.norm(lateral, 2), 1e-2)
         gain = 1 / variance if layout.ordered else np.ones_like(variance)
         # Until enough rows have shown their tails, expect a Gaussian's.
         deviation = np.sqrt(np.maximum(self.variance, least))
@@ -75,7 +86,13 @@ class Schedule:
         # The rows share one rule, so the row that pulls hardest sets the range for all.
         pulls = PEAK_MARGIN * (rate * np.array([error_peak, gain * output_peak])).max(axis=1)
         rates = Rates(
-            rate, activity, *whitening, step, pulls[:, None] / rate, PEAK_MARGIN * output_peak.max()
+            rate,
+            FOBI_LATERAL_SPEED if layout.norm_weighted else LATERAL_SPEED,
+            activity,
+            *whitening,
+            step,
+            pulls[:, None] / rate,
+            PEAK_MARGIN * output_peak.max(),
         )
         return Pace(rates, gain, rescaled)
 
@@ -84,10 +101,15 @@ class Schedule:
         if self.learning_rate is not None:
             return np.full_like(variance, self.learning_rate)
         if layout.whitened:
-            error = self.error if layout.ordered else self.error.mean() / variance**2
+            error = (
+                self.error
+                if layout.ordered
+                else SYMMETRIC_LOAD * np.maximum(self.error.mean() / variance**2, 1)
+            )
             load = max(layout.views) * np.maximum(error, 1) + self.variance.sum() / variance
-            # FOBI's weight is largest for the very samples that are largest.
-            full_load = np.maximum(load, layout.norm_weighted * layout.views[0] * error.max() ** 2)
+            full_load = load
+            if layout.norm_weighted:  # its weight is largest for the very samples that are largest
+                full_load = np.maximum(load, layout.views[0] * error.max() ** 2) + FOBI_LOAD
         else:
             # M cancels what the stronger components add to the jitter, but they still limit η.
             stronger = (np.cumsum(variance) - variance) * layout.ordered
