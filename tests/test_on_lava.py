@@ -8,7 +8,7 @@ import pytest
 from loihi_eig.learning.float_network import FloatNetwork
 from loihi_eig.processes import chip
 from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
-from loihi_eig.processes.principal_neurons import ACTIVITY_BITS, R
+from loihi_eig.processes.principal_neurons import ACTIVITY_BITS, TRACE_GAIN_BITS, R
 from loihi_eig.processes.simulator import LavaError, import_with_lava
 from loihi_eig.reference.metrics import row_cosines
 from tasks import SMALL, assert_same_model, every_task, rows_of
@@ -52,9 +52,12 @@ def test_lava_against_the_reference_from_the_start(task):
     """
     case = SMALL[task](0, 3000)
     lava, emulator, reference = (
-        case.model(n_components=1, backend=backend, n_presentations=700, random_state=0).fit(
-            *case.data
-        )
+        case.model(
+            n_components=1,
+            backend=backend,
+            n_presentations=1500 if task in ("pca", "ica") else 700,
+            random_state=0,
+        ).fit(*case.data)
         for backend in ("lava", "emulator", "reference")
     )
     assert_same_network(lava, emulator)
@@ -86,6 +89,12 @@ def float_twin(model):
     for layer, views in enumerate(zip(*network.whitening(), strict=True)):
         floats.set_whitening(layer, list(views))
     floats.tune(model._learner.pace)
+    # The same bounds on one sample's pull: the chip's are rounded up to a power of two.
+    gains = network.registers[[R.forward_gain, R.lateral_gain]]
+    floats.rates = floats.rates._replace(
+        limits=POST_MAX * 2.0**TRACE_GAIN_BITS / gains / network.signal_unit,
+        output_limit=PRE_MAX * 2.0**network.setting.output_trace_shift / network.signal_unit,
+    )
     floats.network.activity[:] = network.registers[R.activity] / 2**ACTIVITY_BITS
     return twin
 
@@ -96,15 +105,15 @@ def test_lava_takes_the_references_steps(task):
 
     A rule with a wrong sign, a missing term or twice the rate would miss by over a quarter.
     """
-    case = SMALL[task](0, 10_200)
-    lava = case.model(random_state=0).partial_fit(*rows_of(case, 0, 10_000))
+    case = SMALL[task](0, 30_250)
+    lava = case.model(random_state=0).partial_fit(*rows_of(case, 0, 30_000))
     network = lava._learner.network
     precision, before = network.setting.forward, network.presented
     for name in network.forward:
         network.write(name, 0.7 * np.roll(network.read(name, precision), 1, axis=1), precision)
     emulator, reference, start = copy.deepcopy(lava), float_twin(lava), weights_of(lava)
     for model in lava.set_params(backend="lava"), emulator, reference:
-        model.partial_fit(*rows_of(case, 10_000))
+        model.partial_fit(*rows_of(case, 30_000))
     assert_same_network(lava, emulator)
 
     # Each update is a product of two traces of at most a quarter of their range, in RMS, and each

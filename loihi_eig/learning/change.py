@@ -10,6 +10,7 @@ BLOCKS_TO_CONFIRM = 2  # a burst passes; a change stays
 SURPRISE = 25.0  # times the usual squared deviation
 LEAST_CHANGE = 0.01  # squared: a tenth of a filter, or of an eigenvalue
 MEMORY = 0.25
+RESTLESS = 0.02  # squared deviation of a filter from one block to the next
 
 
 class ChangeDetector:
@@ -20,14 +21,19 @@ class ChangeDetector:
 
     def __init__(self) -> None:
         self.n_blocks = self.n_surprises = 0
-        self.usual = np.zeros(2)
+        self.usual, self.move = np.zeros(2), np.zeros(1)
+        # Whether the filters chase the stream's passing moods to and fro, as they do with speech.
+        self.is_restless = False
 
     def has_changed(self, filters: Floats, eigenvalues: Floats) -> bool:
         filters = filters / np.sqrt((filters**2).sum(axis=1, keepdims=True) + 1e-30)
         if not self.n_blocks:
             self.filters, self.eigenvalues = filters, eigenvalues
         gain = (eigenvalues - self.eigenvalues) / (eigenvalues + self.eigenvalues + 1e-30) * 2
-        deviations = np.array([((filters - self.filters) ** 2).sum(), gain @ gain]) / len(gain)
+        move = filters - self.filters
+        deviations = np.array([(move**2).sum(), gain @ gain]) / len(gain)
+        self.is_restless = deviations[0] > RESTLESS and (move * self.move).sum() < 0
+        self.move = move
         surprises = deviations > np.maximum(SURPRISE * self.usual, LEAST_CHANGE)
         surprises[1] &= gain.sum() < 0  # eigenvalues that rise are learning itself
         if self.n_blocks > BLOCKS_TO_CALIBRATE and surprises.any():

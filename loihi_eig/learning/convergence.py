@@ -59,7 +59,9 @@ class Convergence:
         distinct = np.isclose(values, values[:, None], DISTINCT, 0).sum(axis=1) == 1
         turned = 1 - row_cosines(before, after)[distinct & learner.layout.ordered] ** 2
         tolerance = SOURCE_TOLERANCE if learner.layout.norm_weighted else ROW_TOLERANCE
-        return subspace_error(before, after) < SUBSPACE_TOLERANCE and bool((turned < tolerance).all())
+        return subspace_error(before, after) < SUBSPACE_TOLERANCE and bool(
+            (turned < tolerance).all()
+        )
 
     def complaint(self) -> str:
         return (

@@ -254,6 +254,8 @@ class Learner:
         ):
             statistics.forget()
             return True
+        if span.rows >= STREAM_BLOCK_MAX and self.detector.is_restless:
+            self.schedule.slow_down()
         return False
 
 

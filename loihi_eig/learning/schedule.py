@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 # steady-state jitter. That product starts at JITTER, and falls as 1/√t after HOLD loads of rows.
 JITTER = 0.1
 HOLD = 50
+PATIENCE_GROWTH, PATIENCE_MAX = 1.4, 32.0
 FOBI_LOAD, FOBI_ERROR_CHANGE = 30.0, 1.3
 SYMMETRIC_LOAD = 2.0  # a full M's own jitter upsets the settling
 # M has to outrun W, whose pace grows with B. FOBI's B is large along a heavy-tailed source.
@@ -44,6 +45,7 @@ class Schedule:
         self.variance = np.full(k, 1.0 if layout.whitened else 1 / n)  # m, a sample
         self.error = np.full(k, 3.0 if layout.norm_weighted else 1.0)
         self.peaks = np.zeros((2, k))
+        self.patience = 1.0  # the load's factor for rows that are not independent
 
     def observe(self, sums: Floats, n_samples: float, share: float) -> None:
         """Blend in one block's moments, which make up ``share`` of the recent past."""
@@ -55,6 +57,9 @@ class Schedule:
             error = np.clip(error, self.error / FOBI_ERROR_CHANGE, self.error * FOBI_ERROR_CHANGE)
         self.error = error
         self.peaks = np.maximum(self.peaks * (1 - share / 8), sums[moments.OUTPUT_PEAK :])
+
+    def slow_down(self) -> None:
+        self.patience = min(self.patience * PATIENCE_GROWTH, PATIENCE_MAX)
 
     def pace(
         self, age: int, rescaled: float, whitening: tuple[float, int], lateral: Floats
@@ -115,4 +120,6 @@ class Schedule:
             stronger = (np.cumsum(variance) - variance) * layout.ordered
             load = np.maximum((1 - stronger) / variance, 1) + 2
             full_load = 1 / variance + 2
-        return JITTER / np.maximum(load * np.sqrt(1 + age / (HOLD * load)), full_load)
+        return (
+            JITTER / self.patience / np.maximum(load * np.sqrt(1 + age / (HOLD * load)), full_load)
+        )
