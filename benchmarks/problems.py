@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.io import wavfile
+from scipy.signal import lfilter
 from scipy.stats import ortho_group
 from sklearn.datasets import load_digits, load_sample_images
 from sklearn.feature_extraction.image import extract_patches_2d
@@ -78,8 +79,6 @@ def generated_cca(
 def generated_sfa(
     seed: int, rows: int = 100_000, n: int = 10, k: int = 3, cond: float = 1e4, gap: float = 0.1
 ) -> Case:
-    from scipy.signal import lfilter
-
     rng = np.random.default_rng(seed)
     lags = 1.95 * (1 - gap) ** np.arange(n) - 1
     sources = [lfilter([np.sqrt(1 - r**2)], [1, -r], rng.normal(size=rows)) for r in lags]

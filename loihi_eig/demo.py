@@ -46,7 +46,9 @@ def replay_on_lava(model: PCA, rows: Floats) -> str:
         return "Lava is not installed (it needs Python 3.10), so nothing was replayed on it."
     emulated = copy.deepcopy(model).partial_fit(rows)
     simulated = copy.deepcopy(model).set_params(backend="lava").partial_fit(rows)
-    pairs = [(values, simulated.synapses_[key]) for key, values in emulated.synapses_.items()]
+    pairs: list[tuple[np.ndarray, np.ndarray]] = [
+        (values, simulated.synapses_[key]) for key, values in emulated.synapses_.items()
+    ]
     pairs.append((emulated.transform(rows), simulated.transform(rows)))
     if not all(np.array_equal(*pair) for pair in pairs):
         raise LavaError("Lava's result differs from the emulator's. Please report this.")

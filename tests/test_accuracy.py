@@ -1,4 +1,4 @@
-"""Default settings against the exact answer. A median meets its limit; no seed passes 3 times it."""
+"""Default settings against the exact answer. Medians meet a limit, and all seeds 3 times it."""
 
 from functools import partial
 

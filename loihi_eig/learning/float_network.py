@@ -29,7 +29,7 @@ def present_all(
     network: reference.Network,
     rates: reference.Rates,
     samples: Floats,
-    gates: Floats,
+    gates: NDArray[np.int32],
     presented: int,
     sums: Weights,
 ) -> Floats:

@@ -8,8 +8,6 @@ from loihi_eig.processes.input_neurons import LINK_WEIGHT
 from loihi_eig.processes.plasticity import CARRY_BITS_MAX, FULL_WEIGHT_BITS, Precision
 from loihi_eig.processes.simulator import Simulator
 
-RUNNERS = {"emulator": Emulator, "lava": Simulator}
-
 
 class Hardware(NamedTuple):
     backend: str
@@ -17,7 +15,7 @@ class Hardware(NamedTuple):
     carry: bool = True
 
     def runner(self, circuit: Circuit, state: State) -> Emulator | Simulator:
-        return RUNNERS[self.backend](circuit, state)
+        return (Simulator if self.backend == "lava" else Emulator)(circuit, state)
 
     def precision(self, unit: int, hebbian: int, has_gaps: bool = False) -> Precision:
         """``has_gaps``: some synapses do not exist, and the carry has to keep their tags down."""

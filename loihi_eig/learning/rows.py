@@ -22,7 +22,9 @@ class Rows(NamedTuple):
 
 def chosen(X: Array, index: Index) -> Array:
     """The rows in the one layout that the encoder is compiled for; a copy only if it must be."""
-    return np.require(X[index] if isinstance(index, slice) else X.take(index, axis=0), float, "CW")
+    return np.require(
+        X[index] if isinstance(index, slice) else X.take(index, axis=0), float, ["C", "W"]
+    )
 
 
 def plain(*views: Array, groups: NDArray[np.int8] | None = None) -> Rows:

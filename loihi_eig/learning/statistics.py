@@ -95,7 +95,7 @@ class Statistics:
         self.block[:] = 0
         self.recentre()
         if changed and may_forget:
-            # Bursts that were taken in once must not be outliers again, when the next rows are calm.
+            # Bursts that were taken in once must not be outliers again after a calm.
             self.rarity_max = np.where(
                 (self.scaling.rarity > 0) & (not has_faded), self.scaling.rarity, np.inf
             )

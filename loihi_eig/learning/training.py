@@ -51,9 +51,9 @@ class Trainer:
         total = presentations or max(PRESENTATIONS_MAX, rows.count)
         while learner.n_rows < total:
             self.present(rows, deck.deal, total - learner.n_rows)
-            if not (presentations or learner.block_rows) and learner.n_rows >= rows.count:
-                if convergence.check():
-                    break
+            may_stop = not (presentations or learner.block_rows) and learner.n_rows >= rows.count
+            if may_stop and convergence.check():
+                break
         learner.is_stream = True
         return convergence
 

@@ -62,6 +62,6 @@ class WhiteningPhase:
             self.rate *= self.frozen_layers < self.layout.layers
 
     def has_run_away(self, network: ChipNetwork | FloatNetwork) -> bool:
-        """Whether huge samples have thrown some gain well past zero, from where it cannot return."""
-        layers = sum(network.whitening(), []) if self.rate else []
+        """Whether huge samples have thrown a gain so far past zero that it cannot return."""
+        layers = [P for view in network.whitening() for P in view] if self.rate else []
         return any(self.layout.ceiling - np.linalg.eigvalsh(P)[-1] < RUNAWAY_GAIN for P in layers)
