@@ -16,6 +16,7 @@ Floats = NDArray[np.float64]
 # steady-state jitter. That product starts at JITTER, and falls as 1/√t after HOLD loads of rows.
 JITTER = 0.1
 HOLD = 50
+ERROR_MIN = 0.03
 PATIENCE_GROWTH, PATIENCE_MAX = 1.4, 32.0
 FOBI_LOAD, FOBI_ERROR_CHANGE = 30.0, 1.3
 SYMMETRIC_LOAD = 2.0  # a full M's own jitter upsets the settling
@@ -111,10 +112,13 @@ class Schedule:
                 if layout.ordered
                 else SYMMETRIC_LOAD * np.maximum(self.error.mean() / variance**2, 1)
             )
-            load = max(layout.views) * np.maximum(error, 1) + self.variance.sum() / variance
-            full_load = load
+            # A small error, as between views that agree, means little jitter but no more stability.
+            load, full_load = (
+                max(layout.views) * np.maximum(error, least) + self.variance.sum() / variance
+                for least in (ERROR_MIN, 1)
+            )
             if layout.norm_weighted:  # its weight is largest for the very samples that are largest
-                full_load = np.maximum(load, layout.views[0] * error.max() ** 2) + FOBI_LOAD
+                full_load = np.maximum(full_load, layout.views[0] * error.max() ** 2) + FOBI_LOAD
         else:
             # M cancels what the stronger components add to the jitter, but they still limit η.
             stronger = (np.cumsum(variance) - variance) * layout.ordered

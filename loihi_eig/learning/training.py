@@ -9,8 +9,10 @@ from loihi_eig.learning import encoder
 from loihi_eig.learning.convergence import Convergence
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.rows import Index, Rows
+from loihi_eig.processes.networks import Layout
 
-PRESENTATIONS_MAX = 2**23  # rows, or one pass if that is more
+# fit gives up after so many rows, or rows times whitening synapses; but not within the first pass.
+PRESENTATIONS_MAX, WORK_MAX = 2**23, 4e11
 SAMPLE_ROWS = 2048
 
 
@@ -48,7 +50,7 @@ class Trainer:
             encoder.survey(parts, learner.statistics.scaling, learner.statistics.block)
         learner.know()
         convergence, deck = Convergence(learner, sample), Deck(rows.count, rng)
-        total = presentations or max(PRESENTATIONS_MAX, rows.count)
+        total = presentations or max(patience(learner.layout), rows.count)
         while learner.n_rows < total:
             self.present(rows, deck.deal, total - learner.n_rows)
             may_stop = not (presentations or learner.block_rows) and learner.n_rows >= rows.count
@@ -56,6 +58,11 @@ class Trainer:
                 break
         learner.is_stream = True
         return convergence
+
+
+def patience(layout: Layout) -> int:
+    whitening_synapses = layout.layers * sum(n**2 for n in layout.views)
+    return int(min(PRESENTATIONS_MAX, WORK_MAX / max(whitening_synapses, 1)))
 
 
 def in_order(rows: Rows, chunk: int) -> Iterator[encoder.Parts]:
