@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from itertools import chain
 
 import numpy as np
 from numpy.typing import NDArray
@@ -32,7 +33,7 @@ from loihi_eig.processes.input_neurons import PULSE_BITS
 from loihi_eig.processes.networks import Layout, Setting
 from loihi_eig.processes.plasticity import Precision
 from loihi_eig.processes.principal_neurons import GAIN_BITS, OUTPUT_BITS
-from loihi_eig.reference.interneurons import CORTICAL_SPEED, Loop
+from loihi_eig.reference.interneurons import Loop
 
 Floats = NDArray[np.float64]
 
@@ -109,7 +110,7 @@ class CorticalChipNetwork(ChipNetwork):
         self.choose_formats(pace)
         for name, precision in self.formats.items():
             self.reformat([name], formats[name], precision)
-        self.reformat(sum(self.layers, []), old.whitening, self.setting.whitening)
+        self.reformat(list(chain(*self.layers)), old.whitening, self.setting.whitening)
         self.set_neurons(pace)
         if (self.setting, self.formats) != (old, formats):
             self.build()
@@ -165,7 +166,7 @@ class CorticalChipNetwork(ChipNetwork):
                 R.pulse_rate: np.minimum(rate * 2.0**-setting.pulse, 1) * 2**PULSE_BITS,
             }
 
-        interneurons = loop(rate * (1 if self.layout.leak else CORTICAL_SPEED))
+        interneurons = loop(rate * pace.rates.lateral_speed)
         pyramidal = loop(rate) | {
             R.gain: pace.gain * 2**GAIN_BITS,
             R.gain_a: rate * trace_gain(setting.forward, basal_bits),

@@ -19,6 +19,7 @@ KEPT_VARIANCE = 0.5  # an output's variance goes to 1, or to 0
 WHITE_TOLERANCE = 0.03
 # The least norms of silent cells' weights. A live cell's is above 1.
 SENTRY_NORM, RESERVE_NORM = 0.4, 0.02
+ANNEALING_ROWS_MAX = 8192  # on a stream, so that an old network notices a new component too
 CLEAR_MARGIN = 0.03  # of correlation, above the threshold
 
 
@@ -62,21 +63,22 @@ class AdaptiveLearner(CorticalLearner):
         """Hurry a cell that is waking, and forget the weights from before the rank changed."""
         last, run = self.window.spans[-1], joined(self.window.spans)
         is_above = quotients(last, self.layout) > self.layout.leak + CLEAR_MARGIN
-        is_waking = is_above & ~self.is_faint & ~self.live_outputs(last)
+        is_waking = is_above & ~self.is_faint & (variances(last) < KEPT_VARIANCE)
         has_changed = np.abs(variances(last) - variances(run)).max() > KEPT_VARIANCE
         if has_changed:
             self.window = Window()
             self.window.add(last)
-        if self.is_stream and (has_changed or is_waking.any()):
-            self.whitened_at = self.age
+        if self.is_stream:  # the rates fall with the rows since ``whitened_at``
+            rows = 0 if has_changed or is_waking.any() else ANNEALING_ROWS_MAX
+            self.whitened_at = max(self.whitened_at, self.age - rows)
 
-    def live_outputs(self, span: Span) -> NDArray[np.bool_]:
+    def live_outputs(self, span: Span, variance: Floats) -> NDArray[np.bool_]:
         return variances(span) > KEPT_VARIANCE
 
     def is_undecided(self, span: Span) -> bool:
         is_white = np.abs(variances(span) - 1) < WHITE_TOLERANCE
         is_fading = self.is_faint | (quotients(span, self.layout) < self.layout.leak)
-        is_decided = np.where(self.live_outputs(span), is_white, is_fading)
+        is_decided = np.where(variances(span) > KEPT_VARIANCE, is_white, is_fading)
         return span.learning_time.min() < LEARNING_TIME or not is_decided.all()
 
     def landmarks(self, span: Span) -> tuple[Floats, Floats]:

@@ -13,6 +13,8 @@ Floats = NDArray[np.float64]
 
 GAIN_MAX = 2.0**8
 GAUSSIAN_PEAK = 4.0  # of a signal of variance 1, which the outputs are on their way to
+CORTICAL_SPEED = 0.25  # 1/τ: any faster, and weakly correlated cells ring
+THROWN_VARIANCE = 4.0  # an output this far above 1 shows that rare, large samples overshoot
 LOOP_LOAD = 8.0  # the loop rings, so it needs slow steps even with few channels
 
 
@@ -27,6 +29,8 @@ class CorticalSchedule(Schedule):
         super().observe(sums, n_samples, share)
         if self.layout.leak:
             return
+        if sums[moments.VIEW_X].max() > THROWN_VARIANCE * n_samples:
+            self.slow_down()
         # Each view's factor has a variance below 1, unless the inhibition has overshot.
         overshoot = sums[moments.ERROR] / 2 / self.gain**2
         apical = np.maximum(sums[moments.VIEW_Y], overshoot) / n_samples
@@ -45,12 +49,13 @@ class CorticalSchedule(Schedule):
         layout = self.layout
         error = self.error if layout.ordered else np.full_like(self.error, self.error.max())
         load = max(layout.views) * np.maximum(error, 1) + layout.n_outputs + LOOP_LOAD
-        rate = JITTER / (load * np.sqrt(1 + age / (HOLD * load)))
+        rate = JITTER / self.patience / (load * np.sqrt(1 + age / (HOLD * load)))
         if self.learning_rate is not None:
             rate[:] = self.learning_rate
         # The peak of the two currents' sum bounds the outputs of both populations.
         output_peak, error_peak = PEAK_MARGIN * np.maximum(self.peaks, GAUSSIAN_PEAK)
         pulls = (rate * np.array([error_peak, output_peak])).max(axis=1)
         limits = pulls[:, None] / rate
-        rates = Rates(rate, 0.0, *whitening, SETTLING_STEP, limits, output_peak.max())
+        speed = 1.0 if layout.leak else CORTICAL_SPEED
+        rates = Rates(rate, speed, 0.0, *whitening, SETTLING_STEP, limits, output_peak.max())
         return Pace(rates, self.gain, rescaled)

@@ -24,7 +24,6 @@ class Readout:
         layout, statistics = learner.layout, learner.statistics
         weights, span = learner.average()
         self.layout, self.network = layout, learner.network.frozen(weights)
-        self.live = learner.live_outputs(span)
         self.means = statistics.mean
         # Where B = I, the input's one scale does not change the filters.
         self.gain = statistics.scaling.gain[BACKGROUND].copy() if layout.whitened else 1.0
@@ -44,6 +43,7 @@ class Readout:
         target, background = np.maximum(counts[: moments.N_SAMPLES], 1)
         self.samples_a_row = max(counts[moments.N_SAMPLES] / target, 1)  # large rows are spread
         self.target_variance = sums[moments.TARGET] / target
+        self.live = learner.live_outputs(span, self.target_variance)
         self.fourth_moment = sums[moments.FOURTH] / target
         self.view_variances = sums[moments.VIEW_X :][: len(layout.views)] / background
         if data is None:  # the neurons saw the ridge's noise
