@@ -20,6 +20,7 @@ WHITE_TOLERANCE = 0.03
 # The least norms of silent cells' weights. A live cell's is above 1.
 SENTRY_NORM, RESERVE_NORM = 0.4, 0.02
 ANNEALING_ROWS_MAX = 8192  # on a stream, so that an old network notices a new component too
+WAKING_BLOCK = 1024  # rows: too few for a cell in reserve to wake as well
 CLEAR_MARGIN = 0.03  # of correlation, above the threshold
 
 
@@ -39,38 +40,44 @@ class AdaptiveLearner(CorticalLearner):
     always_measures = True  # the currents alone do not show the outputs' variance
 
     def open_block(self, rescaled: float) -> None:
-        self.revive()
-        if self.window.spans:
-            self.follow_rank()
+        forward = self.network.forward_weights()
+        self.is_faint = np.linalg.norm(forward, axis=1) < SENTRY_NORM
+        is_waking = bool(self.window.spans) and self.follow_rank()
+        if self.is_faint.any():
+            self.revive(forward, with_sentry=not is_waking)
         super().open_block(rescaled)
+        if is_waking:
+            self.rows_to_checkpoint = min(self.rows_to_checkpoint, WAKING_BLOCK)
 
-    def revive(self) -> None:
-        """Scale silent cells' weights up: from 0 they could never grow again.
+    def follow_rank(self) -> bool:
+        """Forget the weights from before the rank changed. On a stream, hurry a cell that is
+        waking, and return whether there is one."""
+        last = self.window.spans[-1]
+        variance = variances(last)
+        has_changed = np.abs(variance - variances(joined(self.window.spans))).max() > KEPT_VARIANCE
+        if has_changed:
+            self.window = Window()
+            self.window.add(last)
+        if not self.is_stream:
+            return False
+        is_above = quotients(last, self.layout) > self.layout.leak + CLEAR_MARGIN
+        is_waking = (is_above & ~self.is_faint & (np.abs(variance - 1) > KEPT_VARIANCE)).any()
+        rows = 0 if has_changed or is_waking else ANNEALING_ROWS_MAX
+        self.whitened_at = max(self.whitened_at, self.age - rows)  # the rates fall from there
+        return bool(is_waking)
+
+    def revive(self, forward: Floats, with_sentry: bool) -> None:
+        """Rescale silent cells' weights: from 0 they could never grow again.
 
         The first of them is the sentry. The others stay far below it, or all would wake to the
         same new component before its interneuron could hold them back.
         """
-        forward = self.network.forward_weights()
         norms = np.linalg.norm(forward, axis=1, keepdims=True)
-        self.is_faint = norms[:, 0] < SENTRY_NORM
-        if self.is_faint.any():
-            least = np.full_like(norms, RESERVE_NORM)
-            least[self.is_faint.argmax()] = SENTRY_NORM
-            directions = np.where(norms > 0, forward * inverse_root(norms**2), self.initial.forward)
-            self.network.set_forward_weights(directions * np.maximum(norms, least))
-
-    def follow_rank(self) -> None:
-        """Hurry a cell that is waking, and forget the weights from before the rank changed."""
-        last, run = self.window.spans[-1], joined(self.window.spans)
-        is_above = quotients(last, self.layout) > self.layout.leak + CLEAR_MARGIN
-        is_waking = is_above & ~self.is_faint & (variances(last) < KEPT_VARIANCE)
-        has_changed = np.abs(variances(last) - variances(run)).max() > KEPT_VARIANCE
-        if has_changed:
-            self.window = Window()
-            self.window.add(last)
-        if self.is_stream:  # the rates fall with the rows since ``whitened_at``
-            rows = 0 if has_changed or is_waking.any() else ANNEALING_ROWS_MAX
-            self.whitened_at = max(self.whitened_at, self.age - rows)
+        directions = np.where(norms > 0, forward * inverse_root(norms**2), self.initial.forward)
+        norms[self.is_faint] = RESERVE_NORM
+        if with_sentry:
+            norms[self.is_faint.argmax()] = SENTRY_NORM
+        self.network.set_forward_weights(directions * norms)
 
     def live_outputs(self, span: Span, variance: Floats) -> NDArray[np.bool_]:
         return variances(span) > KEPT_VARIANCE

@@ -14,7 +14,6 @@ Floats = NDArray[np.float64]
 GAIN_MAX = 2.0**8
 GAUSSIAN_PEAK = 4.0  # of a signal of variance 1, which the outputs are on their way to
 CORTICAL_SPEED = 0.25  # 1/τ: any faster, and weakly correlated cells ring
-THROWN_VARIANCE = 4.0  # an output this far above 1 shows that rare, large samples overshoot
 LOOP_LOAD = 8.0  # the loop rings, so it needs slow steps even with few channels
 
 
@@ -29,8 +28,6 @@ class CorticalSchedule(Schedule):
         super().observe(sums, n_samples, share)
         if self.layout.leak:
             return
-        if sums[moments.VIEW_X].max() > THROWN_VARIANCE * n_samples:
-            self.slow_down()
         # Each view's factor has a variance below 1, unless the inhibition has overshot.
         overshoot = sums[moments.ERROR] / 2 / self.gain**2
         apical = np.maximum(sums[moments.VIEW_Y], overshoot) / n_samples
