@@ -76,6 +76,18 @@ def generated_cca(
     return Case(CCA, {"n_components": k}, (X, Y), exact.cca(X, Y), truth)
 
 
+def correlated_views(
+    seed: int, correlations: tuple[float, ...], rows: int = 20_000, draw: int = 0
+) -> tuple[np.ndarray, np.ndarray]:
+    """Coloured, offset views of 10 and 8 channels. Another ``draw`` keeps their mixing."""
+    rng = np.random.default_rng(seed)
+    a, b = mixing(10, 1e3, rng), mixing(8, 1e3, rng)
+    x, noise = np.split(np.random.default_rng([seed, draw + 1]).normal(size=(rows, 18)), [10], 1)
+    shared = np.pad(correlations, (0, 8 - len(correlations)))
+    y = shared * x[:, :8] + np.sqrt(1 - shared**2) * noise
+    return 3 * x @ a + 5, 40 * y @ b - 20
+
+
 def generated_sfa(
     seed: int, rows: int = 100_000, n: int = 10, k: int = 3, cond: float = 1e4, gap: float = 0.1
 ) -> Case:
