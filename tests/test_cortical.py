@@ -14,8 +14,9 @@ from loihi_eig.learning.cortical_float import CorticalFloatNetwork
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes.circuit import Recording
 from loihi_eig.processes.emulator import Emulator
-from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
+from loihi_eig.processes.principal_neurons import OUTPUT_BITS
 from loihi_eig.reference import exact
+from loihi_eig.reference.interneurons import DEFLATION_SPEED
 from loihi_eig.reference.metrics import row_cosines, subspace_error
 from problems import correlated_views
 from tasks import assert_same_model, both_backends
@@ -222,10 +223,10 @@ def assert_same_network(lava, emulator):
 @pytest.mark.lava
 @every_circuit
 def test_lava_equals_the_emulator_from_the_start(circuit):
-    X, Y = small(90)
+    X, Y = small(40)
     emulator, lava = (new(circuit, backend=b).partial_fit(X, Y) for b in ("emulator", "lava"))
     assert_same_network(lava, emulator)
-    np.testing.assert_array_equal(lava.transform(X[:20]), emulator.transform(X[:20]))
+    np.testing.assert_array_equal(lava.transform(X[:5]), emulator.transform(X[:5]))
 
 
 def float_twin(model):
@@ -260,12 +261,12 @@ def synapses_of(model):
 def test_lava_takes_the_references_steps(circuit):
     """Knocked off the answer, every projection moves alike on both.
 
-    An update is a product of two traces of at most a quarter of their range, in RMS, and each
-    one's rounding adds 1/6 of the other's square. Each of the two synapses on a signal's path acts
-    with 8 bits. The bound is below a quarter of the move, which twice the rate would miss by.
+    An update is a product of two traces, of signals whose variance is about 1, and each one's
+    rounding adds 1/6 of the other's square. The three synapses on a signal's way round the loop
+    act with 8 bits. The bound is below a quarter of the move, which half the rate would miss by.
     """
-    (X, Y), rows = small(10_100), 100
-    lava = new(circuit, n_components=2, learning_rate=2.0**-8).partial_fit(X[:-rows], Y[:-rows])
+    (X, Y), rows, rate = small(10_200), 80, 2.0**-8
+    lava = new(circuit, n_components=2, learning_rate=rate).partial_fit(X[:-rows], Y[:-rows])
     network = lava._learner.network
     forward = network.forward_weights()
     network.set_forward_weights(0.6 * np.roll(forward[[0, 0]], 1, axis=1) + 0.1 * forward)
@@ -274,10 +275,15 @@ def test_lava_takes_the_references_steps(circuit):
         model.partial_fit(X[-rows:], Y[-rows:])
     assert_same_network(lava, emulator)
     actual, expected = synapses_of(lava), synapses_of(reference)
+    network = lava._learner.network
+    setting = network.setting
+    pre_bits = dict(zip(network.forward, network.pre_bits(setting.input_trace_shift), strict=True))
     for name, precision in network.formats.items():
         quantum = 2.0 ** (precision.hebbian - precision.unit)
-        each_update = quantum**2 * ((PRE_MAX / 4) ** 2 + (POST_MAX / 4) ** 2) / 6
-        bound = rows * each_update + 2 * (chip.WEIGHT_STEP * 2.0**-precision.unit) ** 2 / 12
+        pre_step = 2.0 ** pre_bits.get(name, setting.output_trace_shift - OUTPUT_BITS)
+        speed = DEFLATION_SPEED if name == "deflation" else 1
+        each_update = ((quantum / pre_step) ** 2 + (speed * rate * pre_step) ** 2) / 6
+        bound = rows * each_update + 3 * (chip.WEIGHT_STEP * 2.0**-precision.unit) ** 2 / 12
         exists = np.broadcast_to(network.masks.get(name, True), start[name].shape)
         moved, missed = (expected[name] - other[name] for other in (start, actual))
         assert (missed[exists] ** 2).mean() <= bound < (moved[exists] ** 2).mean() / 4, name

@@ -1,6 +1,7 @@
 """The fixed-point back ends: choose each number's format, and read and write the synapses."""
 
 import math
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -110,7 +111,7 @@ class ChipNetwork:
         old, new = self.setting, self.choose_setting(pace)
         self.reformat(self.forward, old.forward, new.forward)
         self.reformat(["lateral"], old.lateral, new.lateral)
-        self.reformat(sum(self.layers, []), old.whitening, new.whitening)
+        self.reformat(list(chain(*self.layers)), old.whitening, new.whitening)
         self.setting = new
         self.set_neurons(pace)
         if new != old:

@@ -1,4 +1,4 @@
-"""The reference back end of the circuits with interneurons: ``reference.interneurons``, compiled."""
+"""The reference back end of the circuits with interneurons, compiled."""
 
 import numpy as np
 from numba import njit

@@ -94,12 +94,9 @@ class Learner:
             and (self.is_stream or self.always_measures)
             and self.window.spans
             and not self.whitening.rate
-        ):
-            if (span := self.window.spans[-1]).reads:
-                units = self.network.signal_unit / (self.network.form.unit or 1)
-                self.last_filters = units * span.weights.filters(
-                    self.layout, self.network.whitening()
-                )
+        ) and (span := self.window.spans[-1]).reads:
+            units = self.network.signal_unit / (self.network.form.unit or 1)
+            self.last_filters = units * span.weights.filters(self.layout, self.network.whitening())
         self.moments = Moments.zeros(self.layout, with_patterns=self.last_filters is None)
         self.measured = self.moments if self.last_filters is None else Moments.zeros(self.layout)
         self.block_start, self.block_rows = self.network.presented, 0
