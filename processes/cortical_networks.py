@@ -76,7 +76,8 @@ def cortical_circuit(layout: Layout, setting: Setting, apical: Precision) -> Cir
             "y3",
             None,
         )
-    projections.append(Projection("seed", "pyramidal", "interneurons", "seed", one_to_one=True))
+    if layout.ordered:
+        projections.append(Projection("seed", "pyramidal", "interneurons", "seed", one_to_one=True))
 
     values = {
         "arrival": arrival,

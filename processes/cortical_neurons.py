@@ -21,7 +21,7 @@ from loihi_eig.processes.fixed_point import (
 from loihi_eig.processes.input_neurons import LINK_SHIFT, PULSE_BITS
 from loihi_eig.processes.principal_neurons import GAIN_BITS, STEP_BITS, TRACE_GAIN_BITS
 
-SEED_SHIFT = 9  # the fixed synapse from a cell to its own interneuron stands for 2^−9
+SEED_SHIFT = 4  # the fixed synapse from a cell to its own interneuron stands for 2^−4
 SETTLING_SHIFT = 1  # a round moves y by half of its residual
 SETTLING_ROUNDS = 3
 
@@ -167,7 +167,7 @@ def interneuron_step(
     spikes: Integers,
     teaching: Integers,
 ) -> bool:
-    """Answer each volley of the pyramidal cells with ``n = R y``."""
+    """Answer each volley of the pyramidal cells with ``n = R y``, or the seed if stronger."""
     if phase == constants[C.learning_phase]:
         for i in range(len(spikes)):
             spikes[i] = teach_loop(i, constants, registers, teaching)
@@ -175,8 +175,8 @@ def interneuron_step(
         for i in range(len(spikes)):
             total, seed = dendrites[INTERNEURON_D.excitation, i], dendrites[INTERNEURON_D.seed, i]
             output = current(total, constants[C.loop_shift], registers, i)
-            output += current(seed, LINK_SHIFT + SEED_SHIFT, registers, i)
-            spikes[i] = registers[R.output, i] = output
+            seed = current(seed, LINK_SHIFT + SEED_SHIFT, registers, i)
+            spikes[i] = registers[R.output, i] = seed if abs(output) < abs(seed) else output
     else:
         return False
     return True

@@ -29,8 +29,9 @@ import numpy as np
 
 from loihi_eig.reference.network import Floats, Rates, View, hebbian, whiten
 
-# Each interneuron also hears its own cell through a fixed synapse, or R = 0 would be a trap.
-SEED_WEIGHT = 2.0**-9
+# R = 0 would be a trap. So in an ordered circuit each interneuron also hears its cell through a
+# fixed synapse, and follows the stronger of its two inputs.
+SEED_WEIGHT = 2.0**-4
 # An odd number: then more inhibition always means less output, even where the rounds overshoot.
 SETTLING_ROUNDS = 3
 SETTLING_STEP = 0.5  # α I + Q R has eigenvalues from 1 to 2, so a round halves the error or better
@@ -51,6 +52,7 @@ class Network(NamedTuple):
     exists: Loop  # 1 where there is a synapse
     gain: Floats  # g: (k,)
     leak: float  # α, in the adaptive circuit
+    ordered: bool
 
 
 def bounded(values: Floats, limit: Floats | float) -> Floats:
@@ -58,15 +60,16 @@ def bounded(values: Floats, limit: Floats | float) -> Floats:
     return np.minimum(np.maximum(values, -limit), limit)
 
 
-def excite(loop: Loop, y: Floats) -> Floats:
-    return loop.excitation @ y + SEED_WEIGHT * y
+def excite(loop: Loop, y: Floats, seed_weight: float) -> Floats:
+    learned, seed = loop.excitation @ y, seed_weight * y
+    return np.where(np.abs(learned) < np.abs(seed), seed, learned)
 
 
 def settle(loop: Loop, leak: float, drive: Floats) -> Floats:
     """``α y = drive − (Q + L) n``. It starts at drive/α, so the threshold α is exact."""
     y = drive / leak
     for _ in range(SETTLING_ROUNDS):
-        n = excite(loop, y)
+        n = excite(loop, y, SEED_WEIGHT)
         y = y + SETTLING_STEP * (drive - leak * y - loop.inhibition @ n - loop.deflation @ n)
     return y
 
@@ -94,7 +97,7 @@ def cortical(network: Network, rates: Rates, x_B: Floats, x_A: Floats) -> tuple[
     x_B = whiten(basal, x_B, rates.whitening, rates.frozen_layers)
     x_A = whiten(apical, x_A, rates.whitening, rates.frozen_layers)
     y, a = basal.forward @ x_B, apical.forward @ x_A
-    n = excite(network.loop, y)
+    n = excite(network.loop, y, SEED_WEIGHT * network.ordered)
     plateau = network.gain * (a - network.loop.inhibition @ n)
     mismatch = y - a if len(apical.whitening) else y
     learn_forward(basal, rates, plateau, x_B)
@@ -112,5 +115,5 @@ def adaptive(network: Network, rates: Rates, x_a: Floats, x_b: Floats) -> tuple[
     y = settle(network.loop, network.leak, a + b)
     learn_forward(first, rates, y - a, x_a)
     learn_forward(second, rates, y - b, x_b)
-    learn_loop(network, rates, y, excite(network.loop, y))
+    learn_loop(network, rates, y, excite(network.loop, y, SEED_WEIGHT))
     return a, b, y - a, y - b

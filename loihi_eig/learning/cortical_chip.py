@@ -14,7 +14,7 @@ from loihi_eig.learning.chip_network import (
     trace_gain,
     trace_shift,
 )
-from loihi_eig.learning.cortical_weights import initial_loop, settled, with_total
+from loihi_eig.learning.cortical_weights import existing_loop, initial_loop, settled, with_total
 from loihi_eig.learning.encoder import SampleForm
 from loihi_eig.learning.frozen_chip import FrozenViews
 from loihi_eig.learning.hardware import Hardware, wire
@@ -95,7 +95,8 @@ class CorticalChipNetwork(ChipNetwork):
 
     def settled(self, read: Callable[[str, Precision], Floats], reads: int) -> Weights:
         values = {name: read(name, precision) for name, precision in self.formats.items()}
-        loop = Loop(*(values.get(name, 0) * self.masks.get(name, 0) for name in Loop._fields))
+        exists = existing_loop(self.layout)._asdict()
+        loop = Loop(**{name: values.get(name, 0) * mask for name, mask in exists.items()})
         return settled(self.layout, np.hstack([values[name] for name in self.forward]), loop, reads)
 
     def weights(self) -> Weights:

@@ -66,6 +66,7 @@ class CorticalFloatNetwork(FloatNetwork):
             existing_loop(layout),
             self.network.gain,
             layout.leak,
+            layout.ordered,
         )
 
     def tune(self, pace: Pace) -> None:

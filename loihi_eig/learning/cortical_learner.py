@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 
 KEPT_VARIANCE = 0.5  # an output's variance goes to 1, or to 0
 WHITE_TOLERANCE = 0.03
+RUNAWAY_VARIANCE = 1e3
 # The least norms of silent cells' weights. A live cell's is above 1.
 SENTRY_NORM, RESERVE_NORM = 0.4, 0.02
 ANNEALING_ROWS_MAX = 8192  # on a stream, so that an old network notices a new component too
@@ -78,6 +79,9 @@ class AdaptiveLearner(CorticalLearner):
         if with_sentry:
             norms[self.is_faint.argmax()] = SENTRY_NORM
         self.network.set_forward_weights(directions * norms)
+
+    def has_diverged(self, span: Span) -> bool:
+        return super().has_diverged(span) or bool(variances(span).max() > RUNAWAY_VARIANCE)
 
     def live_outputs(self, span: Span, variance: Floats) -> NDArray[np.bool_]:
         return variances(span) > KEPT_VARIANCE

@@ -1,7 +1,5 @@
 """The chip network with its averaged weights written back, and learning off."""
 
-from itertools import zip_longest
-
 import numpy as np
 from numpy.typing import NDArray
 
@@ -106,7 +104,7 @@ class FrozenChipNetwork:
 class FrozenViews:
     """One frozen network for each view, so that a weak view's weights keep all their bits.
 
-    Views beyond those in ``whitening`` have no whitening layers.
+    The last view is missing from ``whitening`` if it has no whitening layers.
     """
 
     def __init__(
@@ -116,7 +114,7 @@ class FrozenViews:
         whitening: list[list[Floats]],
         hardware: Hardware,
     ) -> None:
-        self.slices = layout.slices
+        self.slices, whitening = layout.slices, [*whitening, []]
         self.views = [
             FrozenChipNetwork(
                 Layout((n,), layout.n_outputs, whitened=bool(layers)),
@@ -124,9 +122,7 @@ class FrozenViews:
                 [layers],
                 hardware,
             )
-            for n, channels, layers in zip_longest(
-                layout.views, self.slices, whitening, fillvalue=[]
-            )
+            for n, channels, layers in zip(layout.views, self.slices, whitening, strict=False)
         ]
         self.filters = np.hstack([view.filters for view in self.views])
 
