@@ -61,7 +61,7 @@ class Learner:
         self.statistics = Statistics(layout, ridge)
         self.roles = np.array([[1, 0], [0, 1]] if layout.contrasted else [[1, 1]], np.int32)
         self.is_stream = True  # otherwise the rows are shuffled, and their statistics are known
-        self.n_rows = self.n_divergences = self.n_restarts = 0
+        self.n_rows = self.n_slowdowns = self.n_restarts = 0
         self.chunk_rows = max(16, CHUNK_VALUES // sum(layout.views))
         self.backlog = Backlog.empty(sum(layout.views) * layout.whitened)
         self.begin()
@@ -70,7 +70,7 @@ class Learner:
     def begin(self) -> None:
         self.age = self.whitened_at = 0
         self.schedule = Schedule(self.layout, self.learning_rate)
-        self.whitening = WhiteningPhase(self.layout, self.n_divergences)
+        self.whitening = WhiteningPhase(self.layout, self.n_slowdowns)
         self.window, self.detector = Window(), ChangeDetector()
 
     def open_block(self, rescaled: float) -> None:
@@ -218,9 +218,12 @@ class Learner:
 
         gain_before = statistics.target_gain
         has_changed = self.is_stream and self.stream_has_changed(span)
-        if has_changed or has_diverged:
+        # Layers that learned fast from a stream with slow moods have fitted only one of them.
+        was_hasty = self.layout.whitened and self.schedule.is_patient and not self.n_slowdowns
+        if has_changed or has_diverged or was_hasty:
             # A network that diverges after it has worked is meeting another stream.
-            self.n_divergences = self.n_divergences + 1 if has_diverged and was_whitening else 0
+            needs_care = was_hasty or (has_diverged and was_whitening)
+            self.n_slowdowns = self.n_slowdowns + 1 if needs_care else 0
             if has_diverged and self.is_stream:
                 statistics.forget()
             self.n_restarts += 1

@@ -59,6 +59,11 @@ class Schedule:
         self.error = error
         self.peaks = np.maximum(self.peaks * (1 - share / 8), sums[moments.OUTPUT_PEAK :])
 
+    @property
+    def is_patient(self) -> bool:
+        """Whether the rates have had to slow down more than once."""
+        return self.patience > PATIENCE_GROWTH
+
     def slow_down(self) -> None:
         self.patience = min(self.patience * PATIENCE_GROWTH, PATIENCE_MAX)
 
@@ -115,7 +120,7 @@ class Schedule:
             # A small error, as between views that agree, means little jitter but no more stability.
             load, full_load = (
                 max(layout.views) * np.maximum(error, least) + self.variance.sum() / variance
-                for least in (ERROR_MIN, 1)
+                for least in (1 if layout.contrasted else ERROR_MIN, 1)
             )
             if layout.norm_weighted:  # its weight is largest for the very samples that are largest
                 full_load = np.maximum(full_load, layout.views[0] * error.max() ** 2) + FOBI_LOAD

@@ -24,13 +24,13 @@ RUNAWAY_GAIN = -1.0
 
 
 class WhiteningPhase:
-    """``rate`` is η, or 0 once the layers are frozen. Each divergence so far quarters it."""
+    """``rate`` is η, or 0 once the layers are frozen. Each slowdown so far quarters it."""
 
-    def __init__(self, layout: Layout, divergences: int) -> None:
+    def __init__(self, layout: Layout, slowdowns: int) -> None:
         self.layout = layout
         rate = min(RATE_MAX, 2.0 ** round(math.log2(JITTER / max(layout.views))))
         least = 2.0 ** -(layout.whitening_unit + 8)  # one tag
-        rate = max(rate / 4 ** min(divergences, SLOWDOWNS_MAX), least)
+        rate = max(rate / 4 ** min(slowdowns, SLOWDOWNS_MAX), least)
         self.rate = rate if layout.whitened else 0.0
         self.rise_rows, self.rows = layout.ceiling / rate, 0.0
         self.frozen_layers = 0
