@@ -68,7 +68,6 @@ def rows(paths: argparse.Namespace) -> list[Row]:
         Row("ICA, generated", problems.generated_ica),
         Row("CCA, generated, cond 1e6", partial(problems.generated_cca, cond=1e6), seeds=20),
         Row("CCA, halves of digits", problems.digit_halves),
-        Row("CCA, halves of MNIST (correlation)", problems.mnist_halves, worst_correlation),
         Row("ICA, three pictures (1 − r)", problems.pictures, worst_source),
         Row(
             "SFA, chaotic series, one pass of 1e6 (1 − r)",
@@ -88,7 +87,12 @@ def rows(paths: argparse.Namespace) -> list[Row]:
             table.append(Row(f"{name}, foetal ECG (1 − r)", lambda _, c=case: c, worst_row))
     if paths.mice:
         table.append(Row("contrastive PCA, mice", lambda _: problems.mice(paths.mice)))
-    return table
+    return [
+        *table,
+        Row(
+            "CCA, halves of MNIST (correlation)", problems.mnist_halves, worst_correlation, seeds=2
+        ),
+    ]
 
 
 def without_carry(model: Any) -> Any:
@@ -128,7 +132,6 @@ def measure(row: Row, seed: int) -> list[float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", default="", help="run the rows whose name has this text")
-    parser.add_argument("--skip", help="leave out the rows whose name has this text")
     parser.add_argument("--sounds", type=Path, nargs="+", help="WAV files to mix")
     parser.add_argument("--ecg", type=Path, help="DaISy's foetal_ecg.dat")
     parser.add_argument("--mice", type=Path, help="UCI's Mice Protein Expression, as CSV")
@@ -137,7 +140,7 @@ def main() -> None:
     print("| | emulator | worst seed | reference | last weights | no carry | floor | rows |")
     print("|---" * 8 + "|")
     for row in rows(arguments):
-        if arguments.only in row.name and not (arguments.skip and arguments.skip in row.name):
+        if arguments.only in row.name:
             jobs = (delayed(measure)(row, seed) for seed in range(row.seeds))
             results = np.array(Parallel(arguments.jobs)(jobs))
             first, *rest = np.median(results, axis=0)

@@ -46,6 +46,7 @@ class Schedule:
         self.variance = np.full(k, 1.0 if layout.whitened else 1 / n)  # m, a sample
         self.error = np.full(k, 3.0 if layout.norm_weighted else 1.0)
         self.peaks = np.zeros((2, k))
+        self.power = 1.0  # the largest wᵀBw
         self.patience = 1.0  # the load's factor for rows that are not independent
 
     def observe(self, sums: Floats, n_samples: float, share: float) -> None:
@@ -57,6 +58,7 @@ class Schedule:
         if self.layout.norm_weighted:  # its tails are so heavy that one short block says little
             error = np.clip(error, self.error / FOBI_ERROR_CHANGE, self.error * FOBI_ERROR_CHANGE)
         self.error = error
+        self.power = (sums[moments.VIEW_X] + sums[moments.VIEW_Y]).max() / n_samples
         self.peaks = np.maximum(self.peaks * (1 - share / 8), sums[moments.OUTPUT_PEAK :])
 
     @property
@@ -87,7 +89,8 @@ class Schedule:
             step = 1 / (max(sizes[0], 1e-2) * (4 if whitening[0] else 1))
             variance = np.full_like(variance, max(sizes[-1], sizes[0] / layout.settling_steps))
         rate = self.forward_rate(age, variance)
-        speed = 1 if layout.anchor_shift else ACTIVITY_SPEED
+        # With ε < 1, μ moves as much faster as the filters are too long.
+        speed = 1 / max(self.power, 1) if layout.anchor_shift else ACTIVITY_SPEED
         activity = 2.0 ** min(-1, math.ceil(math.log2(speed * rate.max())))
         gain = 1 / variance if layout.ordered else np.ones_like(variance)
         # Until enough rows have shown their tails, expect a Gaussian's.
