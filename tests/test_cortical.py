@@ -221,10 +221,10 @@ def assert_same_network(lava, emulator):
 
 
 @pytest.mark.lava
-@every_circuit
-def test_lava_equals_the_emulator_from_the_start(circuit):
+def test_lava_equals_the_emulator_from_the_start():
+    """Regression has both kinds of view: one whose whitening is learning, and a plain one."""
     X, Y = small(40)
-    emulator, lava = (new(circuit, backend=b).partial_fit(X, Y) for b in ("emulator", "lava"))
+    emulator, lava = (new("rrr", backend=b).partial_fit(X, Y) for b in ("emulator", "lava"))
     assert_same_network(lava, emulator)
     np.testing.assert_array_equal(lava.transform(X[:5]), emulator.transform(X[:5]))
 
@@ -262,8 +262,9 @@ def test_lava_takes_the_references_steps(circuit):
     """Knocked off the answer, every projection moves alike on both.
 
     An update is a product of two traces, of signals whose variance is about 1, and each one's
-    rounding adds 1/6 of the other's square. The three synapses on a signal's way round the loop
-    act with 8 bits. The bound is below a quarter of the move, which half the rate would miss by.
+    rounding adds 1/6 of the other's square; rounding it into the tag adds 1/6 of a tag's square.
+    The three synapses on a signal's way round the loop act with 8 bits. The bound is below a
+    quarter of the move, which half the rate would miss by.
     """
     (X, Y), rows, rate = small(10_200), 80, 2.0**-8
     lava = new(circuit, n_components=2, learning_rate=rate).partial_fit(X[:-rows], Y[:-rows])
@@ -283,6 +284,7 @@ def test_lava_takes_the_references_steps(circuit):
         pre_step = 2.0 ** pre_bits.get(name, setting.output_trace_shift - OUTPUT_BITS)
         speed = DEFLATION_SPEED if name == "deflation" else 1
         each_update = ((quantum / pre_step) ** 2 + (speed * rate * pre_step) ** 2) / 6
+        each_update += 4.0 ** (precision.tag - precision.unit) / 6
         bound = rows * each_update + 3 * (chip.WEIGHT_STEP * 2.0**-precision.unit) ** 2 / 12
         exists = np.broadcast_to(network.masks.get(name, True), start[name].shape)
         moved, missed = (expected[name] - other[name] for other in (start, actual))
