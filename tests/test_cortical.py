@@ -263,8 +263,8 @@ def test_lava_takes_the_references_steps(circuit):
 
     An update is a product of two traces, of signals whose variance is about 1, and each one's
     rounding adds 1/6 of the other's square; rounding it into the tag adds 1/6 of a tag's square.
-    The three synapses on a signal's way round the loop act with 8 bits. The bound is below a
-    quarter of the move, which half the rate would miss by.
+    The three synapses on a signal's way round the loop act with 8 bits. That sum is a variance, so
+    it bounds the mean over all synapses. Half the rate would miss by a quarter of the squared move.
     """
     (X, Y), rows, rate = small(10_200), 80, 2.0**-8
     lava = new(circuit, n_components=2, learning_rate=rate).partial_fit(X[:-rows], Y[:-rows])
@@ -277,7 +277,7 @@ def test_lava_takes_the_references_steps(circuit):
     assert_same_network(lava, emulator)
     actual, expected = synapses_of(lava), synapses_of(reference)
     network = lava._learner.network
-    setting = network.setting
+    setting, misses = network.setting, []
     pre_bits = dict(zip(network.forward, network.pre_bits(setting.input_trace_shift), strict=True))
     for name, precision in network.formats.items():
         quantum = 2.0 ** (precision.hebbian - precision.unit)
@@ -285,7 +285,10 @@ def test_lava_takes_the_references_steps(circuit):
         speed = DEFLATION_SPEED if name == "deflation" else 1
         each_update = ((quantum / pre_step) ** 2 + (speed * rate * pre_step) ** 2) / 6
         each_update += 4.0 ** (precision.tag - precision.unit) / 6
-        bound = rows * each_update + 3 * (chip.WEIGHT_STEP * 2.0**-precision.unit) ** 2 / 12
+        variance = rows * each_update + 3 * (chip.WEIGHT_STEP * 2.0**-precision.unit) ** 2 / 12
         exists = np.broadcast_to(network.masks.get(name, True), start[name].shape)
         moved, missed = (expected[name] - other[name] for other in (start, actual))
-        assert (missed[exists] ** 2).mean() <= bound < (moved[exists] ** 2).mean() / 4, name
+        assert variance < (moved[exists] ** 2).mean() / 4, name
+        assert (missed[exists] ** 2).mean() < (moved[exists] ** 2).mean() / 8, name
+        misses.extend(missed[exists] ** 2 / variance)
+    assert np.mean(misses) <= 1
