@@ -1,6 +1,7 @@
 """The numbers of Loihi 2's learning engine, as Lava 0.10.0 models it."""
 
 WEIGHT_MIN, WEIGHT_MAX, WEIGHT_STEP = -256, 254, 2  # mixed-sign weights
+WEIGHT_EXP_MIN, WEIGHT_EXP_MAX = -8, 7
 TAG_MIN, TAG_MAX = -256, 255  # the tag t
 MARK_MAX = 63  # the tag d
 TRACE_MAX = 127

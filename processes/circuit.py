@@ -4,7 +4,8 @@ Lava's graph, the emulator and the limit checker are all derived from this descr
 
 A sample lasts ``Circuit.steps`` steps, its *phases*. In one step:
 
-1. on phase 0, each input population's first compartment receives its channels of the sample;
+1. on phase 0, or on every phase of a ``streamed`` circuit, each input population's first
+   compartment receives its channels of the sample;
 2. every population takes its step, reading what was sent to it one step earlier;
 3. every projection carries its source's spikes to a compartment of its target;
 4. if the step ends an epoch, every plastic projection applies its rule.
@@ -75,7 +76,8 @@ class Projection(NamedTuple):
 
     A ``frozen`` projection keeps its rule and tags but does not learn. A ``one_to_one``
     projection has one fixed synapse a neuron. The host reads the weights of a ``watched``
-    projection back every ``Circuit.read_every`` samples.
+    projection back every ``Circuit.read_every`` samples. Binary spikes, which
+    ``LIF`` neurons send, have the sum of their weights multiplied by ``2^weight_exp``.
     """
 
     name: str
@@ -86,6 +88,7 @@ class Projection(NamedTuple):
     frozen: bool = False
     one_to_one: bool = False
     watched: bool = False
+    weight_exp: int = 0
 
     @property
     def learns(self) -> bool:
@@ -97,6 +100,7 @@ class Circuit(NamedTuple):
 
     ``output`` names the population whose spikes leave the network, and whose registers are
     read after each sample. ``seed`` seeds the rounding of every projection's traces.
+    A sample of a ``streamed`` circuit holds the channels of each of its steps in turn.
     """
 
     populations: tuple[Population, ...]
@@ -106,6 +110,7 @@ class Circuit(NamedTuple):
     epoch: int
     read_every: int = 32
     seed: int = 0
+    streamed: bool = False
 
     @property
     def channels(self) -> int:
@@ -124,9 +129,10 @@ class Circuit(NamedTuple):
 
     def as_samples(self, samples: np.ndarray) -> Integers:
         """The samples in the layout that both back ends take."""
-        if samples.ndim != 2 or samples.shape[1] != self.channels or samples.dtype != np.int32:
+        width = self.channels * (self.steps if self.streamed else 1)
+        if samples.ndim != 2 or samples.shape[1] != width or samples.dtype != np.int32:
             raise ValueError(
-                f"The circuit takes int32 samples of shape (N, {self.channels}), "
+                f"The circuit takes int32 samples of shape (N, {width}), "
                 f"but got {samples.dtype} of shape {samples.shape}."
             )
         return samples if samples.flags.carray else samples.copy()

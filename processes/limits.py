@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from loihi_eig.processes import chip
+from loihi_eig.processes import chip, lif
 from loihi_eig.processes.circuit import Circuit, Population, Projection, State
 from loihi_eig.processes.rules import (
     POST_TRACES,
@@ -46,11 +46,15 @@ def check(circuit: Circuit, state: State | None = None) -> None:
     for population in circuit.populations:
         check_population(circuit, population)
     for projection in circuit.projections:
+        check_spikes(circuit, projection)
         if projection.rule:
             check_rule(projection.rule, projection.name)
     within("The number of cores needed", cores_needed(circuit), 0, chip.CORES)
     if state is not None:
         check_state(state)
+        for name in (p.name for p in circuit.populations if lif.is_lif(p.model)):
+            largest = int(np.abs(state.arrays[f"{name}.dendrites"]).max())
+            within(f"The size of {name}'s dendritic sum", largest, 0, lif.DENDRITE_MAX)
 
 
 def check_name(owner: str, name: str, kind: str, known: Collection[str]) -> None:
@@ -91,6 +95,30 @@ def check_population(circuit: Circuit, population: Population) -> None:
         raise ChipLimitError(
             f"{name} reads {size} channels from number {channel}, of {circuit.channels} in all."
         )
+    reads_stream = circuit.streamed and channel is not None
+    if (reads_stream or lif.is_lif(model)) and len(set(population.phases[0])) < circuit.steps:
+        raise ChipLimitError(f"{name} has input on every step, so must listen on every phase.")
+    if lif.is_lif(model):
+        check_lif(circuit, population)
+
+
+def check_lif(circuit: Circuit, population: Population) -> None:
+    name = population.name
+    for (label, limits), value in zip(lif.RANGES.items(), population.constants, strict=True):
+        within(f"{name}'s {label}", value, *limits)
+    if population.channel is not None and population.size != circuit.channels:
+        raise ChipLimitError(f"{name} is a LIF, which reads all of the channels or none.")
+
+
+def check_spikes(circuit: Circuit, projection: Projection) -> None:
+    """What depends on whether the neurons at either end send binary spikes."""
+    name, exponent = projection.name, projection.weight_exp
+    source, target = (lif.is_lif(circuit.population(end).model) for end in projection[1:3])
+    within(f"{name}'s weight_exp", exponent, chip.WEIGHT_EXP_MIN, chip.WEIGHT_EXP_MAX)
+    if exponent and (projection.one_to_one or not source):
+        raise ChipLimitError(f"{name} has a weight_exp, which needs dense synapses from a LIF.")
+    if projection.rule and projection.rule.graded and (source or target):
+        raise ChipLimitError(f"{name}'s rule is graded, but a LIF has only binary spikes for it.")
 
 
 def synapse_bytes(circuit: Circuit, projection: Projection) -> float:
@@ -136,15 +164,18 @@ def check_rule(rule: Rule, owner: str) -> None:
             f"{owner}'s dw can make an odd weight, but mixed-sign weights are even. "
             "Learn into the tag t, and carry even steps into w."
         )
-    if rule.dw and not saturates_evenly(runs(rule.dw)[-1]):
+    if rule.dw and not saturates_evenly(rule.dw):
         raise ChipLimitError(
             f"{owner}'s dw can saturate a weight at {chip.LAVA_RANGES['w'][1]}, but the largest "
             f"is {chip.WEIGHT_MAX}. End dw with u0 constants that clamp the sum to even weights."
         )
 
 
-def saturates_evenly(ending: tuple[Product, ...]) -> bool:
-    if ending[0].factors or ending[0].dependency != "u0":
+def saturates_evenly(dw: tuple[Product, ...]) -> bool:
+    """Whether the last constants clamp the sum on every epoch on which it can change."""
+    ending = runs(dw)[-1]
+    is_skipped = ending[0].dependency != "u0" and len({p.dependency for p in dw}) > 1
+    if ending[0].factors or ending[0].dependency[0] != "u" or is_skipped:
         return False
     _, *ends = compose_constants(ending)
     return not any(end % (chip.WEIGHT_STEP << chip.FRACTION_BITS) for end in ends)

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loihi_eig.processes.circuit import Circuit, Integers, NeuronModel
+from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES, Rule, compose_constants, runs
 
 TRACES = PRE_TRACES + POST_TRACES
@@ -54,6 +55,7 @@ class ProjectionForm(NamedTuple):
     compartment: str
     one_to_one: bool
     rule: RuleForm | None
+    binary: bool
 
 
 class Structure(NamedTuple):
@@ -62,6 +64,7 @@ class Structure(NamedTuple):
     populations: tuple[PopulationForm, ...]
     projections: tuple[ProjectionForm, ...]
     output: str
+    streamed: bool
 
 
 def structure_of(circuit: Circuit) -> Structure:
@@ -76,10 +79,11 @@ def structure_of(circuit: Circuit) -> Structure:
             p.compartment,
             p.one_to_one,
             plan_rule(p.rule).form if p.rule else None,
+            is_lif(circuit.population(p.source).model),
         )
         for p in circuit.projections
     ]
-    return Structure(tuple(populations), tuple(projections), circuit.output)
+    return Structure(tuple(populations), tuple(projections), circuit.output, circuit.streamed)
 
 
 @lru_cache(maxsize=4096)

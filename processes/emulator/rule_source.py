@@ -52,7 +52,8 @@ def _body(rule: RuleForm) -> Iterator[str]:
         yield from _replay(trace, rule.graded)
     yield f"u = int32((epochs & numbers[{SKIP_MASK}]) == 0)"
     yield from _load_numbers(rule)
-    yield "start = 0"
+    is_clocked = all(term.dependency == "u" for term in rule.terms)
+    yield "start = 0 if u else len(x_times)" if is_clocked else "start = 0"
     yield "while start < len(x_times):"
     yield from indent(_block(rule))
     if rule.graded:

@@ -109,6 +109,7 @@ def _settings(circuit: Circuit) -> np.ndarray:
     for projection in circuit.projections:
         if projection.rule:
             settings += [projection.learns, projection.watched]
+    settings += [projection.weight_exp for projection in circuit.projections]
     return np.array(settings, np.int64)
 
 

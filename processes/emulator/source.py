@@ -21,7 +21,8 @@ from loihi_eig.processes.emulator.transport import *
 '''
 
 # The kernel's parameters, in order. ``settings`` holds steps, epoch and read_every, then each
-# population's first channel, then whether each projection learns and whether it is watched.
+# population's first channel, then whether each projection learns and whether it is watched,
+# then each projection's weight_exp.
 # ``listens`` is (phase, compartment), and ``log_columns`` is -1 for what is not recorded.
 RUN_PARAMETERS = ("samples", "outputs", "seen", "log", "log_columns")
 CIRCUIT_PARAMETERS = ("settings", "listens", "origins")
@@ -50,7 +51,7 @@ def _prefix(name: str) -> str:
 
 class _Kernel:
     def __init__(self, structure: Structure) -> None:
-        self.populations, self.projections, self.output = structure
+        self.populations, self.projections, self.output, self.streamed = structure
         self.plastic = [projection for projection in self.projections if projection.rule]
         self.compartments = [
             (population.name, compartment)
@@ -79,6 +80,7 @@ class _Kernel:
         names = ["steps", "epoch", "read_every"]
         names += [f"{_prefix(population.name)}channel" for population in self.populations]
         names += [_prefix(p.name) + flag for p in self.plastic for flag in ("learns", "watched")]
+        names += [f"{_prefix(projection.name)}weight_exp" for projection in self.projections]
         yield from (f"{name} = settings[{index}]" for index, name in enumerate(names))
         for population in self.populations:
             p = _prefix(population.name)
@@ -89,11 +91,15 @@ class _Kernel:
         yield "y_stream = resume(origins[1], epochs, chip.TRACE_DRAWS_PER_STEP * epoch)"
         yield "rounding_stream = resume(origins[2], epochs, int(1))"
 
-    def _sample(self) -> Iterator[str]:
+    def _receive(self, start: str = "") -> Iterator[str]:
         for population in self.populations:
             if population.is_input:
                 p = _prefix(population.name)
-                yield f"add({p}dendrites[0], samples[n, {p}channel:])"
+                yield f"add({p}dendrites[0], samples[n, {start}{p}channel:])"
+
+    def _sample(self) -> Iterator[str]:
+        if not self.streamed:
+            yield from self._receive()
         yield "for phase in range(steps):"
         yield from indent(self._step())
         yield f"copy_rows(outputs[n], {_prefix(self.output)}registers)"
@@ -106,6 +112,8 @@ class _Kernel:
             yield f"        {p}pinned[0] += read_back({p}weights, {p}tags, {p}sums)"
 
     def _step(self) -> Iterator[str]:
+        if self.streamed:
+            yield from self._receive("phase * (samples.shape[1] // steps) + ")
         yield "time += 1"
         yield "following = phase + 1 if phase + 1 < steps else 0"
         for index, population in enumerate(self.populations):
@@ -138,8 +146,11 @@ class _Kernel:
         column = self.compartments.index((projection.target, projection.compartment))
         row = column - [name for name, _ in self.compartments].index(projection.target)
         deliver = "deliver_one_to_one" if projection.one_to_one else "deliver"
+        arguments = f"{target}dendrites[{row}], {p}weights, {source}payloads"
+        if projection.binary and not projection.one_to_one:
+            deliver, arguments = "deliver_binary", f"{arguments}, {p}weight_exp"
         yield f"if {source}fired and listens[following, {column}]:"
-        yield f"    {deliver}({target}dendrites[{row}], {p}weights, {source}payloads)"
+        yield f"    {deliver}({arguments})"
 
     def _note_spikes(self, projection: ProjectionForm) -> Iterator[str]:
         rule = projection.rule

@@ -21,6 +21,16 @@ def deliver(dendrite: Integers, weights: Synapses, spikes: Integers) -> None:
 
 
 @inlined
+def deliver_binary(dendrite: Integers, weights: Synapses, spikes: Integers, exponent: int) -> None:
+    left, right = max(exponent, 0), max(-exponent, 0)
+    for i in range(len(dendrite)):
+        total = int32(0)
+        for j in range(len(spikes)):
+            total = int32(total + int32(weights[i, j] * spikes[j]))
+        dendrite[i] += (total << left) >> right
+
+
+@inlined
 def deliver_one_to_one(dendrite: Integers, weights: Synapses, spikes: Integers) -> None:
     for i in range(len(dendrite)):
         dendrite[i] += int32(weights[i] * spikes[i])

@@ -11,13 +11,17 @@ from lava.magma.runtime.message_infrastructure import multiprocessing as infrast
 from lava.proc.dense.models import PyDenseModelBitAcc, PyLearningDenseModelBitApproximate
 from lava.proc.dense.process import Dense, LearningDense
 from lava.proc.io.source import PySendModelFixed, RingBuffer
+from lava.proc.lif.models import PyLifModelBitAcc
+from lava.proc.lif.process import LIF
 from lava.proc.sparse.models import PySparseModelBitAcc
 from lava.proc.sparse.process import Sparse
 
 from loihi_eig.processes.circuit import Circuit, Integers, State
 from loihi_eig.processes.emulator.transport import read_back
+from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.simulator.network import Network, SubNetworkModel, dendrite_row
 from loihi_eig.processes.simulator.neurons import Neurons, PyNeuronsModel, compile_step
+from loihi_eig.processes.simulator.stock_neurons import Probe, PyProbeModel
 from loihi_eig.processes.simulator.synapses import (
     ResumedLearningDense,
     ResumedLearningModel,
@@ -39,6 +43,8 @@ MODELS = Models(
     {
         Network: SubNetworkModel,
         Neurons: PyNeuronsModel,
+        LIF: PyLifModelBitAcc,
+        Probe: PyProbeModel,
         RingBuffer: PySendModelFixed,
         Dense: PyDenseModelBitAcc,
         Sparse: PySparseModelBitAcc,
@@ -72,20 +78,22 @@ class GraphRun:
         self.lengths |= dict.fromkeys(recorded, (len(samples) * circuit.steps, 1))
         self.network: Network | None = None
         for population in circuit.populations:
-            compile_step(population)
+            if not is_lif(population.model):
+                compile_step(population)
 
     def run(self) -> tuple[State, dict[str, Integers]]:
         """The final state, and the logs of the output, by sample, and of ``recorded``, by step."""
         infrastructure.SharedMemoryManager = AnonymousMemory
         circuit, samples = self.circuit, self.samples
         data = np.zeros((circuit.channels, len(samples) * circuit.steps), np.int32)
-        data[:, :: circuit.steps] = samples.T
+        every = 1 if circuit.streamed else circuit.steps
+        data[:, ::every] = samples.reshape(-1, circuit.channels).T
         network = self.network = Network(circuit, self.state, self.lengths)
         RingBuffer(data=data).s_out.connect(network.s_in)
         network.create_runtime(Loihi2SimCfg(exception_proc_model_map=MODELS))
         present(network, len(samples))
         read_state(network)
-        logs = {name: network.parts[name].log.get().astype(np.int32) for name in self.lengths}
+        logs = {name: network.recorders[name].log.get().astype(np.int32) for name in self.lengths}
         return network.state, logs
 
     def workers(self) -> list:
@@ -116,8 +124,8 @@ def present(network: Network, n_samples: int) -> None:
 def read_state(network: Network) -> None:
     circuit, state, parts = network.circuit, network.state, network.parts
     for name, *_ in circuit.populations:
-        state.arrays[f"{name}.registers"][:] = parts[name].registers.get()
-        state.arrays[f"{name}.spikes"] += int(parts[name].n_spikes.get().item())
+        state.arrays[f"{name}.registers"][:] = network.recorders[name].registers.get()
+        state.arrays[f"{name}.spikes"] += int(network.recorders[name].n_spikes.get().item())
         state.arrays[f"{name}.dendrites"][:] = 0
     for projection in circuit.projections:
         synapses, row = parts[projection.name], dendrite_row(circuit, projection)

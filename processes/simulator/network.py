@@ -10,17 +10,21 @@ from lava.magma.core.process.process import AbstractProcess
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
 from loihi_eig.processes.circuit import Circuit, Projection, State
+from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.rules import POST_TRACES
 from loihi_eig.processes.simulator.neurons import DENDRITE_PORTS, Neurons
+from loihi_eig.processes.simulator.stock_neurons import Probe, stock_lif
 from loihi_eig.processes.simulator.synapses import connection
 
 
 class Network(AbstractProcess):
-    """Send a sample to ``s_in`` on the first of every ``circuit.steps`` steps.
+    """Send a sample to ``s_in`` on the first of every ``circuit.steps`` steps, or a
+    streamed circuit's channels on every step.
 
     ``s_out`` carries the output population's spikes. Once the graph is compiled, ``parts``
     holds the Process of each population and projection, by name. ``logs`` asks populations
-    for a log of (length, steps between entries).
+    for a log of (length, steps between entries), which ``recorders`` then keep: the population's
+    own Process, or a probe beside a ``LIF``. Without ``logs`` there are no probes.
     """
 
     def __init__(
@@ -29,6 +33,7 @@ class Network(AbstractProcess):
         super().__init__()
         self.circuit, self.state, self.logs = circuit, copy.deepcopy(state), logs or {}
         self.parts: dict[str, AbstractProcess] = {}
+        self.recorders: dict[str, AbstractProcess] = {}
         self.s_in = InPort(shape=(circuit.channels,))
         self.s_out = OutPort(shape=(circuit.population(circuit.output).size,))
 
@@ -47,9 +52,18 @@ class SubNetworkModel(AbstractSubProcessModel):
         for population in circuit.populations:
             name = population.name
             registers = state.arrays[f"{name}.registers"]
-            parts[name] = Neurons(circuit, population, registers, *proc.logs.get(name, ()))
+            log = proc.logs.get(name, (1, circuit.steps))
+            if is_lif(population.model):
+                parts[name] = stock_lif(population, registers)
+                entrance = parts[name].a_in
+                if proc.logs:
+                    proc.recorders[name] = Probe(parts[name], circuit.steps, *log)
+                    setattr(self, f"probe_{name}", proc.recorders[name])
+            else:
+                parts[name] = proc.recorders[name] = Neurons(circuit, population, registers, *log)
+                entrance = parts[name].s_in
             if population.channel is not None:
-                proc.s_in.connect(parts[name].s_in)
+                proc.s_in.connect(entrance)
         parts[circuit.output].s_out.connect(proc.s_out)
 
         fed = set()
@@ -57,7 +71,10 @@ class SubNetworkModel(AbstractSubProcessModel):
             synapses = parts[projection.name] = connection(circuit, projection, state)
             target, row = parts[projection.target], dendrite_row(circuit, projection)
             parts[projection.source].s_out.connect(synapses.s_in)
-            synapses.a_out.connect(getattr(target, DENDRITE_PORTS[row]))
+            is_stock = is_lif(circuit.population(projection.target).model)
+            synapses.a_out.connect(
+                target.a_in if is_stock else getattr(target, DENDRITE_PORTS[row])
+            )
             if (projection.target, row) not in fed:  # one projection holds what is under way
                 fed.add((projection.target, row))
                 synapses.a_buff.init = state.arrays[f"{projection.target}.dendrites"][row].copy()

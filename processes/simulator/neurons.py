@@ -91,7 +91,7 @@ class PyNeuronsModel(PyLoihiProcessModel):
         for row, name in zip(dendrites, DENDRITE_PORTS, strict=False):
             row[:] = getattr(self, name).recv()
         sample = self.s_in.recv()
-        if population.channel is not None and phase == 0:
+        if population.channel is not None and (phase == 0 or circuit.streamed):
             dendrites[0] += sample[population.channel :][: population.size]
 
         if not population.model.step(phase, *arguments):

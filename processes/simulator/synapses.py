@@ -13,6 +13,7 @@ from scipy.sparse import csr_matrix
 
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes.circuit import Circuit, Projection, State
+from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES, Rule
 
 
@@ -39,9 +40,11 @@ def learned_variables(projection: Projection, state: State) -> dict[str, np.ndar
 def connection(circuit: Circuit, projection: Projection, state: State) -> Dense | Sparse:
     weights = state.arrays[f"{projection.name}.weights"].astype(np.int32)
     limits.check_even(f"{projection.name}.weights", weights)  # Lava would round them in silence
+    is_binary = is_lif(circuit.population(projection.source).model)
     shared = {
         "name": projection.name,
-        "num_message_bits": chip.STATE_BITS,
+        "num_message_bits": 0 if is_binary else chip.STATE_BITS,
+        "weight_exp": projection.weight_exp,
         "sign_mode": SignMode.MIXED,
     }
     if projection.one_to_one:
