@@ -4,7 +4,20 @@ from loihi_eig.cca import CCA
 from loihi_eig.contrastive import ContrastivePCA
 from loihi_eig.generalized import GeneralizedEig
 from loihi_eig.ica import ICA
+from loihi_eig.nonnegative import NonnegativeSM
+from loihi_eig.oja import OjaNeuron
 from loihi_eig.pca import PCA
 from loihi_eig.sfa import SFA
+from loihi_eig.stdp import STDPNeuron
 
-__all__ = ["CCA", "ICA", "PCA", "SFA", "ContrastivePCA", "GeneralizedEig"]
+__all__ = [
+    "CCA",
+    "ICA",
+    "PCA",
+    "SFA",
+    "ContrastivePCA",
+    "GeneralizedEig",
+    "NonnegativeSM",
+    "OjaNeuron",
+    "STDPNeuron",
+]

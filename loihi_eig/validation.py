@@ -66,6 +66,12 @@ def check_settings(settings: dict[str, Any]) -> None:
         "learning_rate": (lambda v: v == "auto" or is_number(v, 1e-9, 1), "'auto', or 1e-9 to 1"),
         "n_presentations": (lambda v: v == "auto" or is_count(v), "'auto', or a number of rows"),
         "record_every": (lambda v: v is None or is_count(v), "None, or a number of rows"),
+        "spikes": (lambda v: v in ("graded", "binary"), "'graded' or 'binary'"),
+        "threshold": (lambda v: is_number(v, 0, 1) and v < 1, "a number from 0 to below 1"),
+        "a_plus": (lambda v: is_number(v, -4, 4), "a number from -4 to 4"),
+        "a_minus": (lambda v: is_number(v, -4, 4), "a number from -4 to 4"),
+        "tau_plus": (lambda v: is_number(v, 0.5, 120), "0.5 to 120 rows"),
+        "tau_minus": (lambda v: is_number(v, 0.5, 120), "0.5 to 120 rows"),
     }
     for name, value in settings.items():
         if name in rules and not rules[name][0](value):

@@ -1,0 +1,1 @@
+"""The host's part for OjaNeuron, NonnegativeSM and STDPNeuron."""

@@ -1,0 +1,166 @@
+"""The three networks in binary spikes: code numbers as rates, and fit the rules to that code.
+
+Channel j's ON neuron fires at rate ``½ + G xⱼ``, and its OFF neuron whenever ON does not.
+Their weights are ``U wⱼ`` and ``−U wⱼ``. An output neuron's rate is ``H y`` above its rest.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import njit
+
+from loihi_eig.cells.cells import Cells, Floats, Pace
+from loihi_eig.cells.chip_cells import ChipCells, Format
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.processes import chip, lif
+from loihi_eig.processes.binary_networks import (
+    CHARGE,
+    FIXED_WEIGHTS,
+    LATERAL_EXP,
+    LATERAL_UNIT,
+    Pathway,
+    binary_circuit,
+)
+from loihi_eig.processes.binary_rules import (
+    Decay,
+    centred,
+    full_trace,
+    oja_rule,
+    stdp_rule,
+    trace_gain,
+)
+from loihi_eig.processes.circuit import Circuit, Integers
+from loihi_eig.processes.plasticity import exponent_above
+from loihi_eig.processes.rules import Factor
+
+SWING = 0.5  # of a signed neuron's rate, to either side of its rest
+THRESHOLD_RATIO = 32.0  # times 1/rate, which leaves a threshold's weight room down to rate 1/8
+TAU_MAX = 120  # steps: an impulse of 1 then nearly fills a trace
+STDP_STEPS_MAX = 8
+CHUNK_SPIKES = 2**20  # encoded at a time
+READING_STEPS, SETTLING_STEPS = 384, 128  # for each row that a frozen network is shown
+
+
+class Timing(NamedTuple):
+    """In steps. Both traces have a mean within 0.05 of a whole number at rate ½."""
+
+    steps: int
+    tau: int
+    leak: int
+
+
+SIGNED = Timing(steps=32, tau=10, leak=64)
+# Below threshold u runs up a debt, which has to leak away within a sample.
+RECTIFIED = Timing(steps=128, tau=31, leak=16)
+
+
+@njit(cache=True)
+def sigma_delta(rates: Floats, steps: int, owed: Floats) -> Integers:
+    """ON and OFF spikes (N, steps · 2n) for ON rates (N, n). No part of a spike is ever lost."""
+    n = rates.shape[1]
+    spikes = np.empty((len(rates), steps, 2 * n), np.int32)
+    for t in range(len(rates)):
+        for step in range(steps):
+            for j in range(n):
+                total = owed[j] + rates[t, j]
+                spike = total >= 1
+                owed[j] = total - spike
+                spikes[t, step, j], spikes[t, step, n + j] = spike, not spike
+    return spikes.reshape(len(rates), steps * 2 * n)
+
+
+class BinaryCells(ChipCells):
+    def __init__(self, cells: Cells, weights: Floats, pace: Pace, hardware: Hardware) -> None:
+        super().__init__(cells, weights, pace, hardware)
+        for name, weight in {} if cells.rectified else FIXED_WEIGHTS.items():
+            self.state.arrays[f"{name}.weights"][:] = weight
+        # Spread out, so that channels at one rate do not spike together.
+        self.owed = np.arange(cells.n) * (math.sqrt(5) - 1) / 2 % 1
+
+    def to_synapses(self, name: str, values: Floats) -> Floats:
+        return np.hstack([values, -values]) if name == "forward" else values
+
+    def from_synapses(self, name: str, values: Floats) -> Floats:
+        return np.subtract(*np.hsplit(values, 2)) / 2 if name == "forward" else values
+
+    def design(self, weights: Floats, pace: Pace) -> tuple[Circuit, dict[str, Format]]:
+        cells, timing = self.cells, RECTIFIED if self.cells.rectified else SIGNED
+        self.input_gain = G = SWING / pace.input_range
+        self.output_gain = H = (1 if cells.rectified else SWING) / pace.output_range
+        # The drive 2 U G wᵀx 2^exponent has to be CHARGE · H y.
+        largest = self.largest(weights, "forward", pace)
+        exponent = exponent_above(CHARGE * H * largest / (2 * G * chip.WEIGHT_MAX))
+        exponent = min(max(exponent, chip.WEIGHT_EXP_MIN), chip.WEIGHT_EXP_MAX)
+        U = CHARGE * H / (2 * G * 2.0**exponent)
+        rate = pace.rate or 2.0**-20
+        if cells.kernel:
+            a_plus, a_minus, *taus = cells.kernel
+            steps = min(int(TAU_MAX / max(taus)), STDP_STEPS_MAX)
+            gain = U * rate / (steps * G * H)
+            before, after = (max(round(tau * steps), 1) for tau in taus)
+            rule, precision = stdp_rule(
+                gain * a_plus, gain * a_minus, gain * pace.homeostasis, (before, after)
+            )
+            pathways = {"forward": Pathway(rule, exponent)}
+            formats = {"forward": Format(precision, U)}
+        else:
+            steps = timing.steps
+            pathways, formats = self.oja_pathways(U, exponent, rate, timing)
+        frozen = not pace.rate
+        steps = SETTLING_STEPS if frozen else steps
+        return binary_circuit(cells.n, cells.k, pathways, steps, timing.leak, frozen), formats
+
+    def oja_pathways(
+        self, U: float, exponent: int, rate: float, timing: Timing
+    ) -> tuple[dict[str, Pathway], dict[str, Format]]:
+        """The decay's three bits fix where W settles, so U and H give way to it by up to 6%."""
+        cells, G, trace = self.cells, self.input_gain, full_trace(timing.tau)
+        wanted = U * self.output_gain / G
+        decay = Decay.near(wanted)
+        stretch = math.sqrt(decay.ratio / wanted)
+        self.output_gain = H = self.output_gain * stretch
+        # Each projection's weight for 1.0, its source's rate for 1.0, and its decay and exponent.
+        parts = {"forward": (U * stretch, G, decay, exponent)}
+        if cells.rectified:
+            parts["lateral"] = -LATERAL_UNIT, H, Decay.near(LATERAL_UNIT), LATERAL_EXP
+        if cells.threshold:
+            strength = CHARGE * H**2 * cells.threshold
+            exponent = exponent_above(strength / THRESHOLD_RATIO)
+            exponent = min(max(exponent, chip.WEIGHT_EXP_MIN), chip.WEIGHT_EXP_MAX)
+            decay = Decay.near(max(strength / 2.0**exponent, THRESHOLD_RATIO / 2))
+            parts["threshold"] = -decay.ratio / H, 1.0, decay, exponent
+
+        clock = f"u{timing.steps.bit_length() - 1}"
+        post = Factor("y1") if cells.rectified else centred("y1", trace)
+        pathways, formats = {}, {}
+        for name, (scale, source_gain, decay, exponent) in parts.items():
+            pre = centred("x1", trace) if name == "forward" else Factor("x1")
+            gain = scale * rate / (trace_gain(trace) ** 2 * source_gain * H)
+            rule, precision = oja_rule(gain, decay, pre, post, trace, clock)
+            pathways[name], formats[name] = Pathway(rule, exponent), Format(precision, scale)
+        return pathways, formats
+
+    def run(self, samples: Floats) -> Floats:
+        steps, counts = self.circuit.steps, []
+        chunk = max(CHUNK_SPIKES // (steps * self.circuit.channels), 1)
+        rates = np.clip(SWING + self.input_gain * samples, 0, 1)
+        for start in range(0, len(rates), chunk):
+            spikes = sigma_delta(rates[start : start + chunk], steps, self.owed)
+            counts.append(self.present(spikes)[:, lif.R.count])
+        rest = 0 if self.cells.rectified else SWING
+        return (np.vstack(counts) / steps - rest) / self.output_gain
+
+    def respond(self, rows: Floats) -> Floats:
+        """Hold each row, and count spikes once the row before it has faded.
+
+        A row that could saturate a rate is shown smaller, and its outputs are scaled up again.
+        """
+        sizes = np.abs(rows).max(axis=1) * self.input_gain / SWING
+        if not self.cells.rectified:
+            most = np.linalg.norm(rows, axis=1) * np.linalg.norm(self.weights())
+            sizes = np.maximum(sizes, most * self.output_gain / SWING)
+        sizes = np.maximum(sizes, 1)[:, None]
+        holds = 1 + READING_STEPS // SETTLING_STEPS
+        outputs = self.scratch().run(np.repeat(rows / sizes, holds, axis=0))
+        return outputs.reshape(len(rows), holds, -1)[:, 1:].mean(axis=1) * sizes

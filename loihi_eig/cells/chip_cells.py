@@ -1,0 +1,114 @@
+"""What the graded and the binary back ends share: writing and reading the synapses."""
+
+import copy
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from loihi_eig.cells.cells import READ_EVERY, Cells, Floats, Pace
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.processes import limits
+from loihi_eig.processes.circuit import Circuit, Integers, State
+from loihi_eig.processes.plasticity import Precision
+
+WEIGHT_ROOM = 1.35  # above the largest weight, while it learns
+
+
+class Format(NamedTuple):
+    """A projection's real weights, times ``scale``, are stored in this precision."""
+
+    precision: Precision
+    scale: float = 1.0
+
+
+class ChipCells:
+    def __init__(self, cells: Cells, weights: Floats, pace: Pace, hardware: Hardware) -> None:
+        self.cells, self.hardware, self.shape = cells, hardware, weights.shape
+        self.state = State.at_rest(self.design(weights, pace)[0])
+        self.load(weights, pace)
+
+    def design(self, weights: Floats, pace: Pace) -> tuple[Circuit, dict[str, Format]]:
+        raise NotImplementedError
+
+    def run(self, samples: Floats) -> Floats:
+        """Learn from samples (N, n), and return the outputs (N, k)."""
+        raise NotImplementedError
+
+    def respond(self, rows: Floats) -> Floats:
+        """A frozen network's outputs, for rows of any size. It changes no state."""
+        raise NotImplementedError
+
+    def to_synapses(self, name: str, values: Floats) -> Floats:
+        return values
+
+    def from_synapses(self, name: str, values: Floats) -> Floats:
+        return values
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "runner": None}
+
+    @property
+    def presented(self) -> int:
+        return self.state.samples
+
+    def tune(self, pace: Pace) -> None:
+        """Start a block: fit the formats to the rate, the ranges and the weights' present size."""
+        self.load(self.weights(), pace)
+
+    def load(self, weights: Floats, pace: Pace) -> None:
+        circuit, self.formats = self.design(weights, pace)
+        self.circuit, self.pace = circuit._replace(read_every=READ_EVERY), pace
+        self.runner: Any = None
+        limits.check(self.circuit)
+        arrays = self.state.arrays
+        for name, (precision, scale) in self.formats.items():
+            values = self.to_synapses(name, scale * weights[:, self.cells.columns[name]])
+            arrays[f"{name}.weights"][:], tags = precision.encode(values)
+            arrays[f"{name}.tags"][:] = tags * bool(pace.rate)  # frozen tags reach no neuron
+            arrays[f"{name}.marks"][:], arrays[f"{name}.sums"][:] = precision.mark, 0
+
+    def read(self, kind: str, with_tags: bool) -> Floats:
+        weights, arrays = np.zeros(self.shape), self.state.arrays
+        for name, (precision, scale) in self.formats.items():
+            values = precision.decode(arrays[f"{name}.{kind}"], arrays[f"{name}.tags"] * with_tags)
+            weights[:, self.cells.columns[name]] = self.from_synapses(name, values) / scale
+        return weights
+
+    def weights(self) -> Floats:
+        return self.read("weights", with_tags=True)
+
+    def weight_sums(self) -> Floats:
+        return self.read("sums", with_tags=False)
+
+    def largest(self, weights: Floats, name: str, pace: Pace) -> float:
+        """The size of weight that a projection's format has to hold."""
+        size = np.abs(weights[:, self.cells.columns[name]]).max()
+        if not pace.rate:
+            return max(size, 1e-3)
+        # Oja's rule has a jitter of √η/2, and an order-1 weight may still be on its way.
+        return WEIGHT_ROOM * size + 4 * pace.rate**0.5 + (name != "forward") * 0.25
+
+    def present(self, samples: Integers) -> Integers:
+        if self.runner is None:
+            self.runner = self.hardware.runner(self.circuit, self.state)
+        return self.runner.run(samples)
+
+    def frozen(self, weights: Floats) -> "ChipCells":
+        return type(self)(self.cells, weights, self.pace._replace(rate=0.0), self.hardware)
+
+    def scratch(self) -> "ChipCells":
+        return copy.deepcopy(self)
+
+    def move_to(self, backend: str) -> None:
+        self.hardware, self.runner = self.hardware._replace(backend=backend), None
+
+    def synapses(self) -> dict[str, Integers]:
+        keys = (f"{name}.{kind}" for name in self.formats for kind in ("weights", "tags"))
+        return {key: self.state.arrays[key].astype(np.int32) for key in keys}
+
+    def saturations(self) -> dict[str, int]:
+        counts = {name: self.state.arrays[f"{name}.pinned"] for name in self.formats}
+        for population in self.circuit.populations:
+            if "saturations" in population.model.registers:
+                counts[population.name] = self.state.register(population, "saturations")
+        return {name: int(count.sum()) for name, count in counts.items()}

@@ -1,0 +1,169 @@
+"""Drive a network through a stream. Its pace changes only at fixed counts of rows."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from loihi_eig.cells.binary_cells import BinaryCells
+from loihi_eig.cells.cells import READ_EVERY, Block, Cells, Floats, Pace
+from loihi_eig.cells.chip_cells import ChipCells
+from loihi_eig.cells.float_cells import FloatCells
+from loihi_eig.cells.graded_cells import GradedCells
+from loihi_eig.cells.oja_schedule import OjaSchedule
+from loihi_eig.cells.stdp_schedule import STDPSchedule
+from loihi_eig.learning import encoder
+from loihi_eig.learning.encoder import Backlog, Parts
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.learning.statistics import Statistics
+from loihi_eig.processes.networks import Layout
+
+CHIP_NETWORKS = {"graded": GradedCells, "binary": BinaryCells}
+BLOCK_VALUES = 2**20  # a block's samples are kept until it ends
+BLOCK_MIN = 8
+NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
+CHANNEL_LIMIT = 8.0  # standard deviations of the strongest channel
+RANGE_MARGIN = 1.1
+PEAK_MEMORY = 0.98  # a block
+TAILS_KNOWN = 256  # rows
+STDP_ROW_LIMIT = 4.0
+
+
+class Reading(NamedTuple):
+    """The frozen network, and the scale that its samples take."""
+
+    network: FloatCells | ChipCells
+    gain: float
+    eigenvalues: np.ndarray
+
+    @property
+    def forward(self) -> Floats:
+        return self.network.weights()[:, self.network.cells.columns["forward"]]
+
+
+class CellLearner:
+    def __init__(
+        self,
+        cells: Cells,
+        hardware: Hardware | None,
+        spikes: str,
+        learning_rate: float | None,
+        seed: int,
+    ) -> None:
+        self.cells, self.learning_rate = cells, learning_rate
+        self.layout = Layout((cells.n,), cells.k)
+        self.statistics = Statistics(self.layout, 0.0)
+        self.chunk_rows = max(BLOCK_MIN, BLOCK_VALUES // cells.n)
+        self.is_stream = True  # otherwise the rows' statistics are known
+        self.n_rows = self.n_restarts = 0
+        self.initial = cells.initial_weights(np.random.default_rng([seed, 1]))
+        self.begin(self.initial)
+        pace = self.pace(self.initial)
+        self.network: FloatCells | ChipCells = (
+            CHIP_NETWORKS[spikes](cells, self.initial, pace, hardware)
+            if hardware
+            else FloatCells(cells, self.initial, pace)
+        )
+        self.open_block()
+
+    def begin(self, weights: Floats) -> None:
+        self.age, self.input_peak = 0, 0.0
+        kind = STDPSchedule if self.cells.kernel else OjaSchedule
+        self.schedule = kind(self.cells, weights, self.learning_rate)
+
+    @property
+    def gain(self) -> float:
+        """The one scale that gives samples a mean power of 1."""
+        return self.statistics.target_gain or 1.0
+
+    def pace(self, weights: Floats) -> Pace:
+        statistics = self.statistics
+        deviation = self.gain * statistics.variance.max() ** 0.5 or 1.0
+        self.input_limit = limit = CHANNEL_LIMIT * deviation
+        # Copies of a large sample would stretch time, so STDP's are clipped instead.
+        limits = {"channel_limit": np.inf, "power_limit": np.inf} if self.cells.kernel else {}
+        statistics.scaling = statistics.scaling._replace(**{"channel_limit": limit, **limits})
+        expected = deviation * (4 if self.age < TAILS_KNOWN else 1)
+        input_range = min(max(RANGE_MARGIN * self.input_peak, expected), limit)
+        return self.schedule.pace(self.age, input_range, weights)
+
+    def open_block(self) -> None:
+        self.network.tune(self.pace(self.network.weights()))
+        self.block_start, self.block_rows = self.network.presented, 0
+        self.samples = [np.empty((0, self.cells.n))]
+        self.outputs = [np.empty((0, self.cells.k))]
+        self.rows_to_checkpoint = min(
+            max(self.schedule.block_rows(self.age), BLOCK_MIN), self.chunk_rows
+        )
+
+    def know(self) -> None:
+        """Take the surveyed statistics as final."""
+        self.statistics.close_block(may_forget=False)
+        self.statistics.rescale()
+        self.is_stream = False
+        self.open_block()
+
+    def learn(self, parts: Parts, n_rows: int) -> None:
+        """Present ``n_rows`` rows, which must not run past the checkpoint."""
+        scaling, block, done = self.statistics.scaling, self.statistics.block, 0
+        while done < n_rows:
+            room = np.empty((n_rows + encoder.SAMPLES_A_PART, self.cells.n))
+            sources = np.empty((len(room), 2), np.int32)
+            done, filled = encoder.encode(
+                parts,
+                NO_SIGNS,
+                done,
+                scaling,
+                block,
+                self.is_stream,
+                NO_BACKLOG,
+                0.0,
+                room,
+                sources,
+            )
+            samples = room[:filled].copy()
+            if self.cells.kernel:
+                samples = samples.clip(-self.input_limit, self.input_limit)
+                sizes = np.linalg.norm(samples, axis=1, keepdims=True)
+                samples /= np.maximum(sizes / STDP_ROW_LIMIT, 1)
+            if filled:
+                self.outputs.append(self.network.run(samples))
+                self.samples.append(samples)
+        self.n_rows += n_rows
+        self.age += n_rows
+        self.block_rows += n_rows
+        self.rows_to_checkpoint -= n_rows
+        if not self.rows_to_checkpoint:
+            self.checkpoint()
+
+    def block(self) -> Block:
+        """What has happened since the last checkpoint."""
+        network = self.network
+        reads = network.presented // READ_EVERY - self.block_start // READ_EVERY
+        last = network.weights()
+        mean = network.weight_sums() / reads if reads else last
+        samples, outputs = np.vstack(self.samples), np.vstack(self.outputs)
+        return Block(self.block_rows, self.age, self.gain, samples, outputs, mean, last)
+
+    def read(self) -> Reading:
+        weights, eigenvalues = self.schedule.learned(self.block())
+        return Reading(self.network.frozen(weights), self.gain, eigenvalues)
+
+    def checkpoint(self) -> None:
+        block, statistics = self.block(), self.statistics
+        if not np.isfinite(block.last).all():
+            raise ValueError(
+                f"The weights diverged at learning_rate={self.learning_rate}. Use 'auto', or less."
+            )
+        peak = np.abs(block.samples).max(initial=0)
+        self.input_peak = max(peak, PEAK_MEMORY * self.input_peak)
+        self.schedule.observe(block)
+        if self.is_stream:
+            has_changed = statistics.close_block(may_forget=True)
+            if not has_changed and self.schedule.has_changed(block):
+                statistics.forget()
+                has_changed = True
+            if has_changed:
+                self.n_restarts += 1
+                self.begin(block.last)
+            statistics.rescale()
+        self.open_block()
