@@ -12,6 +12,7 @@ from loihi_eig.processes.circuit import Circuit, Integers, State
 from loihi_eig.processes.plasticity import Precision
 
 WEIGHT_ROOM = 1.35  # above the largest weight, while it learns
+JITTER_ROOM = 4.0
 
 
 class Format(NamedTuple):
@@ -85,8 +86,8 @@ class ChipCells:
         size = np.abs(weights[:, self.cells.columns[name]]).max()
         if not pace.rate:
             return max(size, 1e-3)
-        # Oja's rule has a jitter of √η/2, and an order-1 weight may still be on its way.
-        return WEIGHT_ROOM * size + 4 * pace.rate**0.5 + (name != "forward") * 0.25
+        jitter = pace.rate**0.5 * (pace.output_range if name == "lateral" else 1.0)
+        return WEIGHT_ROOM * size + JITTER_ROOM * jitter
 
     def present(self, samples: Integers) -> Integers:
         if self.runner is None:

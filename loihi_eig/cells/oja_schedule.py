@@ -15,6 +15,7 @@ BLOCK_GROWTH, BLOCK_MAX = 0.25, 4096
 MEMORY, RECTIFIED_MEMORY = 0.3, 0.1
 RANGE_MARGIN = 1.1
 POWER_MIN = 1e-4
+BOOST_MAX, BOOST_ROWS = 16.0, 512  # the boost may grow by 1 in so many rows
 STEP_MARGIN = 1.5  # γ times M's largest eigenvalue, which has to stay below 2
 LEARNING_TIME = 60.0  # Σ η E[y²]
 TOLERANCE = 1e-4  # sin² between the averages at two ages
@@ -36,10 +37,13 @@ class OjaSchedule:
 
     def pace(self, age: int, input_range: float, weights: Floats) -> Pace:
         power, step = max(self.power.mean(), POWER_MIN), 1.0
-        self.rate = self.learning_rate or RATE / math.sqrt(1 + age * power / HOLD)
+        boost = 1.0
         if self.cells.rectified:
+            # A threshold shrinks all outputs, and would slow learning as much.
+            boost = min(max(1 / (self.cells.k * power), 1), BOOST_MAX, 1 + age / BOOST_ROWS)
             lateral = weights[:, self.cells.columns["lateral"]]
             step = 1 / max(np.abs(np.linalg.eigvals(lateral)).max() / STEP_MARGIN, STEP_MARGIN)
+        self.rate = self.learning_rate or boost * RATE / math.sqrt(1 + age * boost * power / HOLD)
         largest = max(self.power.max(), POWER_MIN)
         output_range = max(RANGE_MARGIN * self.peak, 2 * math.sqrt(largest))
         return Pace(self.rate, input_range, output_range, largest, step)

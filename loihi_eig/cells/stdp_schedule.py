@@ -18,7 +18,7 @@ FEEDBACK = 0.5  # what μ gains for each unit of excess variance
 EXCESS_MAX = 3.0
 OUTPUT_RANGE = 2.5  # standard deviations
 RECENT_ROWS = 512  # the memory of the moments that set μ
-TRAILING_ROWS = 4096  # and of the weights that show the direction of movement
+TRAILING_TIME = 6.0  # Σ η: the memory of the weights that show the direction of movement
 MEMORY = 0.25  # of the run, for the eigenvalue
 SETTLING_TIME = 250.0  # Σ η
 UNSEEN = 1e-9  # of the output's variance: a direction with less has no moments to speak of
@@ -66,8 +66,9 @@ class STDPSchedule:
                 [1 - kept], [1, -kept], block.samples, axis=0, zi=self.traces[side]
             )
             signals.append(trace)
-        self.trailing = self.trailing + block.rows / TRAILING_ROWS * (block.last[0] - self.trailing)
-        plane = self.plane_of(block.last[0])
+        share = min(block.rows * self.rate / TRAILING_TIME, 0.5)
+        self.trailing = self.trailing + share * (block.mean[0] - self.trailing)
+        plane = self.plane_of(block.mean[0])
         turn, self.plane = plane @ self.plane.T, plane
         outputs = np.array(signals) @ plane.T
         moments = outputs.transpose(0, 2, 1) @ outputs[0] / len(block.samples)
