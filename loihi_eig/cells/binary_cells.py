@@ -4,6 +4,7 @@ Channel j's ON neuron fires at rate ``½ + G xⱼ``, and its OFF neuron whenever
 Their weights are ``U wⱼ`` and ``−U wⱼ``. An output neuron's rate is ``H y`` above its rest.
 """
 
+import copy
 import math
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ import numpy as np
 from numba import njit
 
 from loihi_eig.cells.cells import Cells, Floats, Pace
-from loihi_eig.cells.chip_cells import ChipCells, Format
+from loihi_eig.cells.chip_cells import LEAST_RATE, ChipCells, Format
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.processes import chip, lif
 from loihi_eig.processes.binary_networks import (
@@ -35,7 +36,12 @@ from loihi_eig.processes.plasticity import exponent_above
 from loihi_eig.processes.rules import Factor
 
 SWING = 0.5  # of a signed neuron's rate, to either side of its rest
+RECTIFIED_GAIN_MAX = 2.5  # a higher H would make spikes out of the input's rounding noise
+STRETCH_MAX = 1.07
 THRESHOLD_RATIO = 32.0  # times 1/rate, which leaves a threshold's weight room down to rate 1/8
+THRESHOLD_SPEED = (
+    0.25  # the tag limits W's rate, and a threshold that outruns W silences its neuron
+)
 TAU_MAX = 120  # steps: an impulse of 1 then nearly fills a trace
 STDP_STEPS_MAX = 8
 CHUNK_SPIKES = 2**20  # encoded at a time
@@ -75,6 +81,13 @@ class BinaryCells(ChipCells):
         super().__init__(cells, weights, pace, hardware)
         for name, weight in {} if cells.rectified else FIXED_WEIGHTS.items():
             self.state.arrays[f"{name}.weights"][:] = weight
+        # A trace that started at 0 would stand for the most negative value, until it had filled.
+        rule = self.circuit.projections[0].rule
+        for factor in {factor for product in rule.dt for factor in product.factors}:
+            if factor.variable in rule.traces:
+                side, row = factor.variable
+                traces = self.state.arrays["forward.pre" if side == "x" else "forward.post"]
+                traces[int(row) - 1] = -factor.offset
         # Spread out, so that channels at one rate do not spike together.
         self.owed = np.arange(cells.n) * (math.sqrt(5) - 1) / 2 % 1
 
@@ -87,13 +100,14 @@ class BinaryCells(ChipCells):
     def design(self, weights: Floats, pace: Pace) -> tuple[Circuit, dict[str, Format]]:
         cells, timing = self.cells, RECTIFIED if self.cells.rectified else SIGNED
         self.input_gain = G = SWING / pace.input_range
-        self.output_gain = H = (1 if cells.rectified else SWING) / pace.output_range
+        H = SWING / pace.output_range
+        self.output_gain = H = min(2 * H, RECTIFIED_GAIN_MAX) if cells.rectified else H
         # The drive 2 U G wᵀx 2^exponent has to be CHARGE · H y.
-        largest = self.largest(weights, "forward", pace)
+        largest = STRETCH_MAX * self.largest(weights, "forward", pace)
         exponent = exponent_above(CHARGE * H * largest / (2 * G * chip.WEIGHT_MAX))
         exponent = min(max(exponent, chip.WEIGHT_EXP_MIN), chip.WEIGHT_EXP_MAX)
         U = CHARGE * H / (2 * G * 2.0**exponent)
-        rate = pace.rate or 2.0**-20
+        rate = pace.rate or LEAST_RATE
         if cells.kernel:
             a_plus, a_minus, *taus = cells.kernel
             steps = min(int(TAU_MAX / max(taus)), STDP_STEPS_MAX)
@@ -106,15 +120,15 @@ class BinaryCells(ChipCells):
             formats = {"forward": Format(precision, U)}
         else:
             steps = timing.steps
-            pathways, formats = self.oja_pathways(U, exponent, rate, timing)
+            pathways, formats = self.oja_pathways(U, exponent, rate, pace.threshold, timing)
         frozen = not pace.rate
         steps = SETTLING_STEPS if frozen else steps
         return binary_circuit(cells.n, cells.k, pathways, steps, timing.leak, frozen), formats
 
     def oja_pathways(
-        self, U: float, exponent: int, rate: float, timing: Timing
+        self, U: float, exponent: int, rate: float, threshold: float, timing: Timing
     ) -> tuple[dict[str, Pathway], dict[str, Format]]:
-        """The decay's three bits fix where W settles, so U and H give way to it by up to 6%."""
+        """The decay's three bits fix where W settles, so U and H stretch to meet it."""
         cells, G, trace = self.cells, self.input_gain, full_trace(timing.tau)
         wanted = U * self.output_gain / G
         decay = Decay.near(wanted)
@@ -125,7 +139,7 @@ class BinaryCells(ChipCells):
         if cells.rectified:
             parts["lateral"] = -LATERAL_UNIT, H, Decay.near(LATERAL_UNIT), LATERAL_EXP
         if cells.threshold:
-            strength = CHARGE * H**2 * cells.threshold
+            strength = CHARGE * H**2 * threshold
             exponent = exponent_above(strength / THRESHOLD_RATIO)
             exponent = min(max(exponent, chip.WEIGHT_EXP_MIN), chip.WEIGHT_EXP_MAX)
             decay = Decay.near(max(strength / 2.0**exponent, THRESHOLD_RATIO / 2))
@@ -137,6 +151,7 @@ class BinaryCells(ChipCells):
         for name, (scale, source_gain, decay, exponent) in parts.items():
             pre = centred("x1", trace) if name == "forward" else Factor("x1")
             gain = scale * rate / (trace_gain(trace) ** 2 * source_gain * H)
+            gain *= THRESHOLD_SPEED if name == "threshold" else 1
             rule, precision = oja_rule(gain, decay, pre, post, trace, clock)
             pathways[name], formats[name] = Pathway(rule, exponent), Format(precision, scale)
         return pathways, formats
@@ -162,5 +177,5 @@ class BinaryCells(ChipCells):
             sizes = np.maximum(sizes, most * self.output_gain / SWING)
         sizes = np.maximum(sizes, 1)[:, None]
         holds = 1 + READING_STEPS // SETTLING_STEPS
-        outputs = self.scratch().run(np.repeat(rows / sizes, holds, axis=0))
+        outputs = copy.deepcopy(self).run(np.repeat(rows / sizes, holds, axis=0))
         return outputs.reshape(len(rows), holds, -1)[:, 1:].mean(axis=1) * sizes

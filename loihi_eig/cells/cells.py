@@ -49,6 +49,7 @@ class Pace(NamedTuple):
     output_range: float
     power: float = 1.0  # the largest of the outputs' mean squares
     step: float = 1.0  # γ
+    threshold: float = 0.0  # α, on its way up
     homeostasis: float = 0.0  # μ
 
 

@@ -1,6 +1,5 @@
 """What the graded and the binary back ends share: writing and reading the synapses."""
 
-import copy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +11,8 @@ from loihi_eig.processes.circuit import Circuit, Integers, State
 from loihi_eig.processes.plasticity import Precision
 
 WEIGHT_ROOM = 1.35  # above the largest weight, while it learns
-JITTER_ROOM = 4.0
+JITTER_ROOM = 4.0  # times √η
+LEAST_RATE = 2.0**-20  # stands in for a frozen network's, whose rules never run
 
 
 class Format(NamedTuple):
@@ -52,11 +52,8 @@ class ChipCells:
     def presented(self) -> int:
         return self.state.samples
 
-    def tune(self, pace: Pace) -> None:
-        """Start a block: fit the formats to the rate, the ranges and the weights' present size."""
-        self.load(self.weights(), pace)
-
     def load(self, weights: Floats, pace: Pace) -> None:
+        """Start a block: fit the formats to the rate, the ranges and the weights' present size."""
         circuit, self.formats = self.design(weights, pace)
         self.circuit, self.pace = circuit._replace(read_every=READ_EVERY), pace
         self.runner: Any = None
@@ -96,9 +93,6 @@ class ChipCells:
 
     def frozen(self, weights: Floats) -> "ChipCells":
         return type(self)(self.cells, weights, self.pace._replace(rate=0.0), self.hardware)
-
-    def scratch(self) -> "ChipCells":
-        return copy.deepcopy(self)
 
     def move_to(self, backend: str) -> None:
         self.hardware, self.runner = self.hardware._replace(backend=backend), None

@@ -26,7 +26,8 @@ PRESENTATIONS_MAX = 2**20  # rows, or one pass if that is more
 
 class CellNetwork(EigenNetwork):
     spikes: str
-    _learner: Any
+    _learner: Any  # a CellLearner, which offers what the base class and Trainer use of a Learner
+    _reading: Any
 
     def _cells(self, n: int) -> Cells:
         raise NotImplementedError
@@ -99,8 +100,8 @@ class CellNetwork(EigenNetwork):
     def _current(self) -> Reading:
         learner: Any = self._fitted()
         if self._reading is None:
-            self._reading = (learner.read(),)  # type: ignore[assignment]
-        return self._reading[0]  # type: ignore[index, return-value]
+            self._reading = (learner.read(),)
+        return self._reading[0]
 
     def transform(self, X: ArrayLike) -> Floats:
         """Run the frozen network on X (N, n), and return its outputs (N, k)."""

@@ -33,13 +33,13 @@ def present_linear(
 
 @njit(cache=True)
 def present_rectified(
-    weights: Floats, samples: Floats, alpha: float, pace: Pace, seen: int, sums: Floats
+    weights: Floats, samples: Floats, pace: Pace, seen: int, sums: Floats
 ) -> Floats:
     n = samples.shape[1]
     W, M, b = weights[:, :n], weights[:, n:-1].copy(), weights[:, -1]
     outputs = np.empty((len(samples), len(weights)))
     for t, x in enumerate(samples):
-        outputs[t] = nonnegative(W, M, b, x, alpha, pace.rate, pace.step, SETTLING_STEPS)
+        outputs[t] = nonnegative(W, M, b, x, pace.threshold, pace.rate, pace.step, SETTLING_STEPS)
         weights[:, n:-1] = M
         if (seen + t + 1) % READ_EVERY == 0:
             sums += weights
@@ -48,12 +48,13 @@ def present_rectified(
 
 class FloatCells:
     def __init__(self, cells: Cells, weights: Floats, pace: Pace) -> None:
-        self.cells, self.values, self.presented = cells, weights.copy(), 0
+        self.cells, self.presented = cells, 0
         self.traces = np.zeros(cells.n + 1)  # x̄, then ȳ
-        self.tune(pace)
+        self.load(weights, pace)
 
-    def tune(self, pace: Pace) -> None:
-        self.pace, self.sums = Pace(*map(float, pace)), np.zeros_like(self.values)
+    def load(self, weights: Floats, pace: Pace) -> None:
+        self.pace = Pace(*map(float, pace))
+        self.values, self.sums = weights.copy(), np.zeros_like(weights)
 
     def weights(self) -> Floats:
         return self.values.copy()
@@ -65,9 +66,7 @@ class FloatCells:
         cells, seen = self.cells, self.presented
         self.presented += len(samples)
         if cells.rectified:
-            return present_rectified(
-                self.values, samples, cells.threshold, self.pace, seen, self.sums
-            )
+            return present_rectified(self.values, samples, self.pace, seen, self.sums)
         return present_linear(
             self.values[0], samples, self.traces, cells.kernel, self.pace, seen, self.sums[0]
         )

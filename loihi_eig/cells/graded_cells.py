@@ -1,9 +1,11 @@
 """Oja's neuron and the non-negative network in graded spikes: choose each number's format."""
 
+import copy
+
 import numpy as np
 
 from loihi_eig.cells.cells import Floats, Pace
-from loihi_eig.cells.chip_cells import ChipCells, Format
+from loihi_eig.cells.chip_cells import LEAST_RATE, ChipCells, Format
 from loihi_eig.processes import chip, oja_neurons
 from loihi_eig.processes.circuit import Circuit
 from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
@@ -25,7 +27,7 @@ ROW_SIZE = 2.0  # at which a frozen network is shown each row
 
 class GradedCells(ChipCells):
     def design(self, weights: Floats, pace: Pace) -> tuple[Circuit, dict[str, Format]]:
-        cells, rate, tonic = self.cells, pace.rate or 2.0**-20, self.cells.threshold**0.5
+        cells, rate, tonic = self.cells, pace.rate or LEAST_RATE, pace.threshold**0.5
         ranges = {"forward": pace.input_range, "lateral": pace.output_range, "threshold": tonic}
         scales = {"forward": 1.0, "lateral": 1.0, "threshold": tonic}
         numbers = {}
@@ -54,7 +56,7 @@ class GradedCells(ChipCells):
     def with_tonic(self, rows: Floats) -> Floats:
         if not self.cells.threshold:
             return rows
-        return np.column_stack([rows, np.full(len(rows), self.cells.threshold**0.5)])
+        return np.column_stack([rows, np.full(len(rows), self.pace.threshold**0.5)])
 
     def outputs(self, channels: Floats) -> Floats:
         registers = self.present(np.rint(channels * 2**INPUT_BITS).astype(np.int32))
@@ -68,4 +70,4 @@ class GradedCells(ChipCells):
         channels = self.with_tonic(rows)
         sizes = np.linalg.norm(channels, axis=1, keepdims=True) / ROW_SIZE
         sizes[sizes == 0] = 1
-        return self.scratch().outputs(channels / sizes) * sizes
+        return copy.deepcopy(self).outputs(channels / sizes) * sizes

@@ -9,7 +9,7 @@ from loihi_eig.cells.cells import READ_EVERY, Block, Cells, Floats, Pace
 from loihi_eig.cells.chip_cells import ChipCells
 from loihi_eig.cells.float_cells import FloatCells
 from loihi_eig.cells.graded_cells import GradedCells
-from loihi_eig.cells.oja_schedule import OjaSchedule
+from loihi_eig.cells.oja_schedule import OjaSchedule, relieved
 from loihi_eig.cells.stdp_schedule import STDPSchedule
 from loihi_eig.learning import encoder
 from loihi_eig.learning.encoder import Backlog, Parts
@@ -25,7 +25,8 @@ CHANNEL_LIMIT = 8.0  # standard deviations of the strongest channel
 RANGE_MARGIN = 1.1
 PEAK_MEMORY = 0.98  # a block
 TAILS_KNOWN = 256  # rows
-STDP_ROW_LIMIT = 4.0
+STDP_ROW_LIMIT = 4.0  # a sample's norm
+DIVERGED = 1e9
 
 
 class Reading(NamedTuple):
@@ -63,7 +64,7 @@ class CellLearner:
             if hardware
             else FloatCells(cells, self.initial, pace)
         )
-        self.open_block()
+        self.open_block(self.initial)
 
     def begin(self, weights: Floats) -> None:
         self.age, self.input_peak = 0, 0.0
@@ -79,15 +80,18 @@ class CellLearner:
         statistics = self.statistics
         deviation = self.gain * statistics.variance.max() ** 0.5 or 1.0
         self.input_limit = limit = CHANNEL_LIMIT * deviation
-        # Copies of a large sample would stretch time, so STDP's are clipped instead.
-        limits = {"channel_limit": np.inf, "power_limit": np.inf} if self.cells.kernel else {}
-        statistics.scaling = statistics.scaling._replace(**{"channel_limit": limit, **limits})
+        if self.cells.kernel:  # copies of a large sample would stretch time, so it is clipped
+            statistics.scaling = statistics.scaling._replace(
+                channel_limit=np.inf, power_limit=np.inf
+            )
+        else:
+            statistics.scaling = statistics.scaling._replace(channel_limit=limit)
         expected = deviation * (4 if self.age < TAILS_KNOWN else 1)
         input_range = min(max(RANGE_MARGIN * self.input_peak, expected), limit)
         return self.schedule.pace(self.age, input_range, weights)
 
-    def open_block(self) -> None:
-        self.network.tune(self.pace(self.network.weights()))
+    def open_block(self, weights: Floats) -> None:
+        self.network.load(weights, self.pace(weights))
         self.block_start, self.block_rows = self.network.presented, 0
         self.samples = [np.empty((0, self.cells.n))]
         self.outputs = [np.empty((0, self.cells.k))]
@@ -100,7 +104,7 @@ class CellLearner:
         self.statistics.close_block(may_forget=False)
         self.statistics.rescale()
         self.is_stream = False
-        self.open_block()
+        self.open_block(self.initial)
 
     def learn(self, parts: Parts, n_rows: int) -> None:
         """Present ``n_rows`` rows, which must not run past the checkpoint."""
@@ -140,6 +144,10 @@ class CellLearner:
         network = self.network
         reads = network.presented // READ_EVERY - self.block_start // READ_EVERY
         last = network.weights()
+        if not np.abs(last).max() < DIVERGED:
+            raise ValueError(
+                f"The weights diverged at learning_rate={self.learning_rate}. Use 'auto', or less."
+            )
         mean = network.weight_sums() / reads if reads else last
         samples, outputs = np.vstack(self.samples), np.vstack(self.outputs)
         return Block(self.block_rows, self.age, self.gain, samples, outputs, mean, last)
@@ -150,13 +158,10 @@ class CellLearner:
 
     def checkpoint(self) -> None:
         block, statistics = self.block(), self.statistics
-        if not np.isfinite(block.last).all():
-            raise ValueError(
-                f"The weights diverged at learning_rate={self.learning_rate}. Use 'auto', or less."
-            )
         peak = np.abs(block.samples).max(initial=0)
         self.input_peak = max(peak, PEAK_MEMORY * self.input_peak)
         self.schedule.observe(block)
+        weights = relieved(block) if self.cells.threshold else block.last
         if self.is_stream:
             has_changed = statistics.close_block(may_forget=True)
             if not has_changed and self.schedule.has_changed(block):
@@ -164,6 +169,6 @@ class CellLearner:
                 has_changed = True
             if has_changed:
                 self.n_restarts += 1
-                self.begin(block.last)
+                self.begin(weights)
             statistics.rescale()
-        self.open_block()
+        self.open_block(weights)

@@ -17,9 +17,12 @@ RANGE_MARGIN = 1.1
 POWER_MIN = 1e-4
 BOOST_MAX, BOOST_ROWS = 16.0, 512  # the boost may grow by 1 in so many rows
 STEP_MARGIN = 1.5  # γ times M's largest eigenvalue, which has to stay below 2
-LEARNING_TIME = 60.0  # Σ η E[y²]
+LEARNING_TIME = 45.0  # Σ η E[y²]
+# α rises over this much of that time: at once, it would silence filters that are still random.
+THRESHOLD_TIME, THRESHOLD_START = 10.0, 1 / 16
 TOLERANCE = 1e-4  # sin² between the averages at two ages
 COMPARISON_RATIO = 1.5  # of those ages
+FADED, RELIEF, RELIEF_ROWS = 0.1, 0.8, 64
 CHANGE_ROWS = 128  # a shorter block is too noisy to show a change
 
 
@@ -46,7 +49,10 @@ class OjaSchedule:
         self.rate = self.learning_rate or boost * RATE / math.sqrt(1 + age * boost * power / HOLD)
         largest = max(self.power.max(), POWER_MIN)
         output_range = max(RANGE_MARGIN * self.peak, 2 * math.sqrt(largest))
-        return Pace(self.rate, input_range, output_range, largest, step)
+        share = min(max(self.learning_time / THRESHOLD_TIME, THRESHOLD_START), 1)
+        return Pace(
+            self.rate, input_range, output_range, largest, step, share * self.cells.threshold
+        )
 
     def variances(self, block: Block) -> Floats:
         """In the data's units. Spike counts are noisy, so Oja's is measured with the average."""
@@ -88,3 +94,14 @@ class OjaSchedule:
             return False
         filters = block.mean[:, self.cells.columns["forward"]]
         return self.detector.has_changed(filters, self.variances(block))
+
+
+def relieved(block: Block) -> Floats:
+    """The last weights, with a lower threshold b for neurons far quieter than the rest.
+
+    Every update is proportional to the neuron's output, so a silent one cannot recover by itself.
+    """
+    weights, power = block.last.copy(), (block.outputs**2).sum(axis=0)
+    if block.rows >= RELIEF_ROWS and block.samples.any():
+        weights[power <= FADED * power.mean(), -1] *= RELIEF
+    return weights
