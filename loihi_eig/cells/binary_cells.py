@@ -62,11 +62,15 @@ RECTIFIED = Timing(steps=128, tau=31, leak=16)
 
 
 @njit(cache=True)
-def sigma_delta(rates: Floats, steps: int, owed: Floats) -> Integers:
-    """ON and OFF spikes (N, steps · 2n) for ON rates (N, n). No part of a spike is ever lost."""
+def sigma_delta(rates: Floats, steps: int, owed: Floats, shifts: Floats) -> Integers:
+    """ON and OFF spikes (N, steps · 2n) for ON rates (N, n).
+
+    ``owed`` is each channel's part of a spike, to which each row first adds its ``shifts``.
+    """
     n = rates.shape[1]
     spikes = np.empty((len(rates), steps, 2 * n), np.int32)
     for t in range(len(rates)):
+        owed[:] = (owed + shifts[t]) % 1
         for step in range(steps):
             for j in range(n):
                 total = owed[j] + rates[t, j]
@@ -88,8 +92,8 @@ class BinaryCells(ChipCells):
                 side, row = factor.variable
                 traces = self.state.arrays["forward.pre" if side == "x" else "forward.post"]
                 traces[int(row) - 1] = -factor.offset
-        # Spread out, so that channels at one rate do not spike together.
-        self.owed = np.arange(cells.n) * (math.sqrt(5) - 1) / 2 % 1
+        self.rng = np.random.default_rng(0)
+        self.owed = self.rng.random(cells.n)
 
     def to_synapses(self, name: str, values: Floats) -> Floats:
         return np.hstack([values, -values]) if name == "forward" else values
@@ -160,8 +164,13 @@ class BinaryCells(ChipCells):
         steps, counts = self.circuit.steps, []
         chunk = max(CHUNK_SPIKES // (steps * self.circuit.channels), 1)
         rates = np.clip(SWING + self.input_gain * samples, 0, 1)
+        # A quiet channel would alternate in one phase for ever, which a rule that reads its
+        # trace on the same step of every sample takes for a signal.
+        is_clocked = bool(self.pace.rate) and not self.cells.kernel
+        shifts = self.rng.random(rates.shape) * is_clocked
         for start in range(0, len(rates), chunk):
-            spikes = sigma_delta(rates[start : start + chunk], steps, self.owed)
+            part = slice(start, start + chunk)
+            spikes = sigma_delta(rates[part], steps, self.owed, shifts[part])
             counts.append(self.present(spikes)[:, lif.R.count])
         rest = 0 if self.cells.rectified else SWING
         return (np.vstack(counts) / steps - rest) / self.output_gain

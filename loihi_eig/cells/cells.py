@@ -21,6 +21,7 @@ class Cells(NamedTuple):
     rectified: bool = False
     threshold: float = 0.0  # α
     kernel: Kernel | None = None
+    binary: bool = False
 
     @property
     def columns(self) -> dict[str, slice]:

@@ -65,13 +65,13 @@ class CellNetwork(EigenNetwork):
     def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
         self._settings = self.get_params()
         check_settings(self._settings)
-        cells = self._cells(rows.views[0])
+        cells = self._cells(rows.views[0])._replace(binary=self.spikes == "binary")
         check_size(rows.views, self._inputs, 1, whitened=False)
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = cells.n
         seed = int(check_random_state(self.random_state).randint(2**31))
         rate = None if self.learning_rate == "auto" else float(self.learning_rate)
-        self._learner = CellLearner(cells, self._hardware(), self.spikes, rate, seed)
+        self._learner = CellLearner(cells, self._hardware(), rate, seed)
         self._history, self._reading, self.converged_ = [], None, False
         return np.random.default_rng(seed)
 

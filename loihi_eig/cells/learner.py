@@ -17,11 +17,12 @@ from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.statistics import Statistics
 from loihi_eig.processes.networks import Layout
 
-CHIP_NETWORKS = {"graded": GradedCells, "binary": BinaryCells}
 BLOCK_VALUES = 2**20  # a block's samples are kept until it ends
 BLOCK_MIN = 8
-NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
-CHANNEL_LIMIT = 8.0  # standard deviations of the strongest channel
+NO_SIGNS = np.empty((0, 0))
+# In standard deviations of the strongest channel. A larger sample becomes several smaller ones,
+# which Oja's rule cannot tell from it, so binary spikes can spend their few levels on less range.
+CHANNEL_LIMIT, BINARY_OJA_LIMIT = 8.0, 4.0
 RANGE_MARGIN = 1.1
 PEAK_MEMORY = 0.98  # a block
 TAILS_KNOWN = 256  # rows
@@ -46,7 +47,6 @@ class CellLearner:
         self,
         cells: Cells,
         hardware: Hardware | None,
-        spikes: str,
         learning_rate: float | None,
         seed: int,
     ) -> None:
@@ -56,11 +56,12 @@ class CellLearner:
         self.chunk_rows = max(BLOCK_MIN, BLOCK_VALUES // cells.n)
         self.is_stream = True  # otherwise the rows' statistics are known
         self.n_rows = self.n_restarts = 0
+        self.backlog = Backlog.empty(cells.n)
         self.initial = cells.initial_weights(np.random.default_rng([seed, 1]))
         self.begin(self.initial)
         pace = self.pace(self.initial)
         self.network: FloatCells | ChipCells = (
-            CHIP_NETWORKS[spikes](cells, self.initial, pace, hardware)
+            (BinaryCells if cells.binary else GradedCells)(cells, self.initial, pace, hardware)
             if hardware
             else FloatCells(cells, self.initial, pace)
         )
@@ -79,7 +80,8 @@ class CellLearner:
     def pace(self, weights: Floats) -> Pace:
         statistics = self.statistics
         deviation = self.gain * statistics.variance.max() ** 0.5 or 1.0
-        self.input_limit = limit = CHANNEL_LIMIT * deviation
+        is_narrow = self.cells.binary and not (self.cells.rectified or self.cells.kernel)
+        self.input_limit = limit = (BINARY_OJA_LIMIT if is_narrow else CHANNEL_LIMIT) * deviation
         if self.cells.kernel:  # copies of a large sample would stretch time, so it is clipped
             statistics.scaling = statistics.scaling._replace(
                 channel_limit=np.inf, power_limit=np.inf
@@ -119,7 +121,7 @@ class CellLearner:
                 scaling,
                 block,
                 self.is_stream,
-                NO_BACKLOG,
+                self.backlog,
                 0.0,
                 room,
                 sources,

@@ -20,9 +20,10 @@ STEP_MARGIN = 1.5  # γ times M's largest eigenvalue, which has to stay below 2
 LEARNING_TIME = 45.0  # Σ η E[y²]
 # α rises over this much of that time: at once, it would silence filters that are still random.
 THRESHOLD_TIME, THRESHOLD_START = 10.0, 1 / 16
-TOLERANCE = 1e-4  # sin² between the averages at two ages
+TOLERANCE, BINARY_TOLERANCE = 1e-4, 3e-4  # sin² between the averages at two ages
 COMPARISON_RATIO = 1.5  # of those ages
-FADED, RELIEF, RELIEF_ROWS = 0.1, 0.8, 64
+FADED = 0.1  # of the neurons' mean power
+RELIEF, RELIEF_ROWS = 0.8, 64  # what a faded neuron's b is scaled by, after a block this long
 CHANGE_ROWS = 128  # a shorter block is too noisy to show a change
 
 
@@ -32,7 +33,7 @@ class OjaSchedule:
         self.average = Learned(weights, np.zeros(cells.k))
         self.power, self.peak = np.full(cells.k, 1 / cells.n), 0.0
         self.rate = self.learning_time = 0.0
-        self.compared_at, self.compared, self.agreements = 0, weights, 0
+        self.compared_at, self.compared, self.agrees = 0, weights, False
         self.detector = ChangeDetector()
 
     def block_rows(self, age: int) -> int:
@@ -79,15 +80,14 @@ class OjaSchedule:
             self.peak = max(self.peak * (1 - share / 2), np.abs(block.outputs).max())
         self.learning_time += self.rate * self.power.mean() * block.rows
         if block.age >= COMPARISON_RATIO * self.compared_at and not self.cells.rectified:
-            agrees = subspace_error(self.average.weights, self.compared) < TOLERANCE
-            self.agreements = (self.agreements + 1) * agrees
+            tolerance = BINARY_TOLERANCE if self.cells.binary else TOLERANCE
+            self.agrees = subspace_error(self.average.weights, self.compared) < tolerance
             self.compared_at, self.compared = block.age, self.average.weights
 
     @property
     def has_settled(self) -> bool:
         """Rectified neurons have many equally good solutions, so only their time counts."""
-        agrees = self.cells.rectified or self.agreements > 0
-        return agrees and self.learning_time >= LEARNING_TIME
+        return (self.cells.rectified or self.agrees) and self.learning_time >= LEARNING_TIME
 
     def has_changed(self, block: Block) -> bool:
         if block.rows < CHANGE_ROWS:
