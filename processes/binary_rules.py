@@ -65,9 +65,13 @@ class Decay(NamedTuple):
 
 
 def oja_rule(
-    gain: float, decay: Decay, pre: Factor, post: Factor, trace: Trace, clock: str
+    gain: float, decay: Decay, pre: Factor, post: Factor, trace: Trace, clock: str, centring: float
 ) -> tuple[Rule, Precision]:
-    """``Δw = gain · y (x − y w / ratio)``, to the nearest power of two. A negative gain inhibits."""
+    """``Δw = gain · y (x − y w / ratio)``, to the nearest power of two. A negative gain inhibits.
+
+    Rounding moves a neuron's ON and OFF weights together, and with them its resting rate. So a
+    signed neuron also takes up to ``centring · y`` from all of its weights alike.
+    """
     hebbian = round(math.log2(2 * abs(gain)))
     tag = min(max(hebbian + PRODUCT_ROOM, FINEST_TAG), COARSEST_TAG)
     exponent = min(hebbian - tag, -PRODUCT_ROOM)
@@ -76,8 +80,11 @@ def oja_rule(
         Product(int(math.copysign(HEBBIAN_MANTISSA, gain)), exponent, clock, (pre, post)),
         Product(-decay.mantissa, exponent + decay.exponent, clock, (post, post, Factor("w"))),
     ]
-    if post.offset:  # y is then hardly ever 0, so the shift of y²w drops a half from every update
-        dt.append(Product(1, exponent + decay.exponent - 1, clock))
+    if centring:
+        half = exponent + decay.exponent - 1  # which the shift of y²w drops, on average
+        dt.append(Product(1, half, clock))
+        if (pull := min(math.floor(math.log2(centring)) - tag, half)) >= chip.EXPONENT_MIN:
+            dt.append(Product(-1, pull, clock, (post,)))
     precision = Precision(0, 1, tag, tag + exponent)
     return with_carry(precision, clock, dt, x1=trace, y1=trace), precision
 

@@ -42,6 +42,7 @@ THRESHOLD_RATIO = 32.0  # times 1/rate, which leaves a threshold's weight room d
 THRESHOLD_SPEED = (
     0.25  # the tag limits W's rate, and a threshold that outruns W silences its neuron
 )
+CENTRING = 0.1  # the most of its offset that a signed neuron corrects in one sample
 TAU_MAX = 120  # steps: an impulse of 1 then nearly fills a trace
 STDP_STEPS_MAX = 8
 CHUNK_SPIKES = 2**20  # encoded at a time
@@ -151,29 +152,41 @@ class BinaryCells(ChipCells):
 
         clock = f"u{timing.steps.bit_length() - 1}"
         post = Factor("y1") if cells.rectified else centred("y1", trace)
+        # How far y1 moves when every weight rises by 1: n of the inputs spike on each step.
+        sensitivity = trace_gain(trace) * cells.n * 2.0**exponent / CHARGE
+        centring = 0.0 if cells.rectified else CENTRING / sensitivity
         pathways, formats = {}, {}
         for name, (scale, source_gain, decay, exponent) in parts.items():
             pre = centred("x1", trace) if name == "forward" else Factor("x1")
             gain = scale * rate / (trace_gain(trace) ** 2 * source_gain * H)
             gain *= THRESHOLD_SPEED if name == "threshold" else 1
-            rule, precision = oja_rule(gain, decay, pre, post, trace, clock)
+            rule, precision = oja_rule(gain, decay, pre, post, trace, clock, centring)
             pathways[name], formats[name] = Pathway(rule, exponent), Format(precision, scale)
         return pathways, formats
+
+    def scramble(self, count: int) -> tuple[Floats, Floats]:
+        """Random phases and signs for so many samples, where the rule is blind to them.
+
+        A quiet channel would alternate in one phase for ever, which a rule that reads its trace
+        on the same step of every sample takes for a signal. Random signs keep what the traces
+        remember of one sample from correlating with the next.
+        """
+        draws = self.rng.random((count, self.cells.n + 1))
+        draws *= bool(self.pace.rate) and not self.cells.kernel
+        is_flipped = (draws[:, :1] > 0.5) & (not self.cells.rectified)
+        return draws[:, 1:].copy(), np.where(is_flipped, -1.0, 1.0)
 
     def run(self, samples: Floats) -> Floats:
         steps, counts = self.circuit.steps, []
         chunk = max(CHUNK_SPIKES // (steps * self.circuit.channels), 1)
-        rates = np.clip(SWING + self.input_gain * samples, 0, 1)
-        # A quiet channel would alternate in one phase for ever, which a rule that reads its
-        # trace on the same step of every sample takes for a signal.
-        is_clocked = bool(self.pace.rate) and not self.cells.kernel
-        shifts = self.rng.random(rates.shape) * is_clocked
+        shifts, signs = self.scramble(len(samples))
+        rates = np.clip(SWING + self.input_gain * signs * samples, 0, 1)
         for start in range(0, len(rates), chunk):
             part = slice(start, start + chunk)
             spikes = sigma_delta(rates[part], steps, self.owed, shifts[part])
             counts.append(self.present(spikes)[:, lif.R.count])
         rest = 0 if self.cells.rectified else SWING
-        return (np.vstack(counts) / steps - rest) / self.output_gain
+        return (np.vstack(counts) / steps - rest) * signs / self.output_gain
 
     def respond(self, rows: Floats) -> Floats:
         """Hold each row, and count spikes once the row before it has faded.

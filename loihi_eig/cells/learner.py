@@ -19,7 +19,7 @@ from loihi_eig.processes.networks import Layout
 
 BLOCK_VALUES = 2**20  # a block's samples are kept until it ends
 BLOCK_MIN = 8
-NO_SIGNS = np.empty((0, 0))
+NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
 # In standard deviations of the strongest channel. A larger sample becomes several smaller ones,
 # which Oja's rule cannot tell from it, so binary spikes can spend their few levels on less range.
 CHANNEL_LIMIT, BINARY_OJA_LIMIT = 8.0, 4.0
@@ -56,7 +56,6 @@ class CellLearner:
         self.chunk_rows = max(BLOCK_MIN, BLOCK_VALUES // cells.n)
         self.is_stream = True  # otherwise the rows' statistics are known
         self.n_rows = self.n_restarts = 0
-        self.backlog = Backlog.empty(cells.n)
         self.initial = cells.initial_weights(np.random.default_rng([seed, 1]))
         self.begin(self.initial)
         pace = self.pace(self.initial)
@@ -121,7 +120,7 @@ class CellLearner:
                 scaling,
                 block,
                 self.is_stream,
-                self.backlog,
+                NO_BACKLOG,
                 0.0,
                 room,
                 sources,
