@@ -38,12 +38,12 @@ def centred(name: str, trace: Trace) -> Factor:
     return Factor(name, -round(trace_gain(trace) / 2))
 
 
-def with_carry(precision: Precision, clock: str, dt: list[Product], **traces: Trace) -> Rule:
+def with_carry(precision: Precision, clock: str, dt: list[Product]) -> Rule:
     """The rule that adds ``dt`` to the tag, and carries into the weight on each ``clock``."""
     into_weight, out_of_tag = carry(precision)
     dw = tuple(p._replace(dependency=clock) for p in (into_weight, *wall(precision)))
     out_of_tag = out_of_tag._replace(dependency=clock)
-    return Rule(dw=dw, dt=(out_of_tag, *dt), graded=False, **traces)
+    return Rule(dw=dw, dt=(out_of_tag, *dt), graded=False)
 
 
 class Decay(NamedTuple):
@@ -86,7 +86,7 @@ def oja_rule(
         if (pull := min(math.floor(math.log2(centring)) - tag, half)) >= chip.EXPONENT_MIN:
             dt.append(Product(-1, pull, clock, (post,)))
     precision = Precision(0, 1, tag, tag + exponent)
-    return with_carry(precision, clock, dt, x1=trace, y1=trace), precision
+    return with_carry(precision, clock, dt)._replace(x1=trace, y1=trace), precision
 
 
 def scaled(amount: float, dependency: str, factors: tuple[Factor, ...], mark: int) -> Product:
@@ -119,4 +119,5 @@ def stdp_rule(
         dt += [half, Product(-half.mantissa, half.exponent + 1, spike, half.factors)]
     tags = homeostasis * 2.0**-tag / trace_gain(instant) ** 2
     dt.append(scaled(-tags, "u0", (centred("x2", instant), centred("y2", instant)), precision.mark))
-    return with_carry(precision, "u0", dt, x1=before, y1=after, x2=instant, y2=instant), precision
+    rule = with_carry(precision, "u0", dt)
+    return rule._replace(x1=before, y1=after, x2=instant, y2=instant), precision

@@ -8,6 +8,11 @@ import pytest
 from sklearn.base import clone
 
 from loihi_eig import NonnegativeSM, OjaNeuron, STDPNeuron
+from loihi_eig.cells.binary_cells import BinaryCells
+from loihi_eig.cells.cells import Pace
+from loihi_eig.cells.float_cells import FloatCells
+from loihi_eig.cells.graded_cells import GradedCells
+from loihi_eig.learning.hardware import Hardware
 from loihi_eig.processes.simulator import import_with_lava
 
 MODELS = {
@@ -54,36 +59,38 @@ def test_cuts_reads_and_pickles_change_nothing(name, backend):
 
 
 @pytest.mark.lava
-@pytest.mark.parametrize(
-    ("name", "rows"),
-    list(zip(MODELS, (400, 60, 30, 16, 250), strict=True)),
-)
-def test_lava_equals_the_emulator_and_follows_the_reference(name, rows):
-    X, known = stream(1600 + rows), 1600
-    emulated, on_lava = (make(name).partial_fit(X[:known]) for _ in range(2))
-    before = on_lava.synapses_
-    emulated.partial_fit(X[known:])
-    on_lava.set_params(backend="lava").partial_fit(X[known:])
-    assert_same(emulated, on_lava)
-    for key, array in emulated._learner.network.state.arrays.items():
-        np.testing.assert_array_equal(on_lava._learner.network.state.arrays[key], array, key)
-    assert (on_lava.synapses_["forward.weights"] != before["forward.weights"]).any()
-    np.testing.assert_array_equal(on_lava.transform(X[:1]), emulated.transform(X[:1]))
+@pytest.mark.parametrize(("name", "rows"), list(zip(MODELS, (60, 24, 12, 8, 90), strict=True)))
+def test_lava_equals_the_emulator_and_learns_what_the_reference_learns(name, rows):
+    cells = MODELS[name]._cells(5)
+    samples = (stream(3 * rows)[:: 1 if cells.kernel else 3][:rows] - 7) / 3
+    start = cells._replace(kernel=None).initial_weights(np.random.default_rng(1))
+    step = 0.5 if cells.rectified else 1.0
+    pace = Pace(0.01, 1.2, 1.5, step=step, threshold=cells.threshold, homeostasis=0.1)
+    pace = pace._replace(power=np.mean(FloatCells(cells, start, pace).run(samples) ** 2))
+    kind = BinaryCells if name in BINARY else GradedCells
+    emulated, on_lava = (kind(cells, start, pace, Hardware(b)) for b in ("emulator", "lava"))
+    start = on_lava.weights()
+    reference = FloatCells(cells, start, pace)
+    reference.run(samples)
+    np.testing.assert_array_equal(on_lava.run(samples), emulated.run(samples))
+    for key, array in emulated.state.arrays.items():
+        np.testing.assert_array_equal(on_lava.state.arrays[key], array, key)
+
+    # A graded trace has a step of at most 1/15 of its range, and so about a fifth of a typical
+    # value; rounding two of them errs by 0.2 · √(2/6) = 12% a sample. Binary rules round η to a
+    # power of two, which is up to 41% on top of that.
+    expected, learned = ((net.weights() - start)[:, :5] for net in (reference, on_lava))
+    gap = np.linalg.norm(learned - expected) / np.linalg.norm(expected)
+    assert gap < (0.53 if name in BINARY else 0.12)
 
 
 @pytest.mark.lava
-@pytest.mark.parametrize("name", MODELS)
-def test_lava_learns_what_the_reference_learns(name):
-    X = stream(400)
-    rows = 8  # one block, so one graph
-    start, reference, on_lava = (
-        make(name, backend=backend, n_presentations=count, learning_rate=0.02).fit(X)._learner
-        for backend, count in (("reference", 1), ("reference", rows), ("lava", rows))
-    )
-    forward = np.s_[:, : X.shape[1]]
-    moved = np.linalg.norm((reference.network.weights() - start.initial)[forward])
-    gap = np.linalg.norm((reference.network.weights() - on_lava.network.weights())[forward])
-    print(name, moved, gap)
+def test_a_stream_moves_to_lava_and_transforms_there():
+    X = stream(406)
+    emulated, on_lava = (make("binary oja").partial_fit(X[:400]) for _ in range(2))
+    on_lava.set_params(backend="lava")
+    assert_same(emulated.partial_fit(X[400:]), on_lava.partial_fit(X[400:]))
+    np.testing.assert_array_equal(on_lava.transform(X[:1]), emulated.transform(X[:1]))
 
 
 @pytest.mark.lava

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits
+from sklearn.datasets import load_breast_cancer, load_digits
 
 from loihi_eig import NonnegativeSM, OjaNeuron, STDPNeuron
 from loihi_eig.processes import limits
@@ -50,6 +50,15 @@ def test_oja_finds_the_first_component(network, seed):
     assert_fits_the_chip(model)
 
 
+@pytest.mark.parametrize("seed", range(2))
+def test_binary_oja_copes_with_skewed_rows_and_quiet_channels(seed):
+    sparse = (np.random.default_rng(seed).random((5000, 20)) < 0.02) * 0.8 ** np.arange(20)
+    for X in sparse, load_breast_cancer().data:
+        model = OjaNeuron(spikes="binary", random_state=seed).fit(X)
+        assert subspace_error(model.components_, exact.pca(X).solve(1)[1]) < 2e-3
+        assert model.weight_norm_ > 0.9
+
+
 @pytest.mark.parametrize("network", NETWORKS)
 def test_oja_follows_a_stream_that_changes(network):
     model = OjaNeuron(random_state=0, **NETWORKS[network])
@@ -68,7 +77,7 @@ def test_fields_tile_a_ring_and_narrow_with_the_threshold(network, seed):
     for threshold in 0, 0.3, 0.6:
         model = NonnegativeSM(10, threshold=threshold, random_state=seed, **settings)
         Y = model.fit_transform(X)
-        active = Y > 0.2 * Y.max()
+        active = Y / Y.max() > 0.2
         assert Y.min() == 0 and active.any(axis=1).all()
         # Each field is one arc: its activity is centred on one point of the ring.
         centred = np.abs(np.exp(2j * np.pi * np.arange(LAP) / LAP) @ Y) / Y.sum(axis=0)

@@ -86,15 +86,19 @@ class BinaryCells(ChipCells):
         super().__init__(cells, weights, pace, hardware)
         for name, weight in {} if cells.rectified else FIXED_WEIGHTS.items():
             self.state.arrays[f"{name}.weights"][:] = weight
-        # A trace that started at 0 would stand for the most negative value, until it had filled.
-        rule = self.circuit.projections[0].rule
-        for factor in {factor for product in rule.dt for factor in product.factors}:
-            if factor.variable in rule.traces:
-                side, row = factor.variable
-                traces = self.state.arrays["forward.pre" if side == "x" else "forward.post"]
-                traces[int(row) - 1] = -factor.offset
         self.rng = np.random.default_rng(0)
         self.owed = self.rng.random(cells.n)
+        self.rest_traces()
+
+    def rest_traces(self) -> None:
+        """A trace that started at 0 would stand for the most negative value, until it filled."""
+        rule = self.circuit.projections[0].rule
+        assert rule is not None
+        for factor in {factor for product in rule.dt for factor in product.factors}:
+            if factor.variable in rule.traces:
+                side, row = factor.variable[0], int(factor.variable[1]) - 1
+                traces = self.state.arrays["forward.pre" if side == "x" else "forward.post"]
+                traces[row] = -factor.offset
 
     def to_synapses(self, name: str, values: Floats) -> Floats:
         return np.hstack([values, -values]) if name == "forward" else values

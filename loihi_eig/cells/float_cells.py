@@ -7,7 +7,7 @@ from loihi_eig.cells.cells import READ_EVERY, Cells, Floats, Pace
 from loihi_eig.processes.oja_neurons import SETTLING_STEPS
 from loihi_eig.reference import neurons
 
-oja, nonnegative, stdp = map(njit, (neurons.oja, neurons.nonnegative, neurons.stdp))
+oja, nonnegative, stdp = njit(neurons.oja), njit(neurons.nonnegative), njit(neurons.stdp)
 
 
 @njit(cache=True)

@@ -22,7 +22,7 @@ BLOCK_MIN = 8
 NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
 # In standard deviations of the strongest channel. A larger sample becomes several smaller ones,
 # which Oja's rule cannot tell from it, so binary spikes can spend their few levels on less range.
-CHANNEL_LIMIT, BINARY_OJA_LIMIT = 8.0, 4.0
+CHANNEL_LIMIT, BINARY_OJA_LIMIT = 8.0, 3.0
 RANGE_MARGIN = 1.1
 PEAK_MEMORY = 0.98  # a block
 TAILS_KNOWN = 256  # rows

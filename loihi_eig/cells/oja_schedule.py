@@ -69,8 +69,11 @@ class OjaSchedule:
             return self.average
         memory = RECTIFIED_MEMORY if self.cells.rectified else MEMORY
         share = min(block.rows / (memory * block.age), 1.0)
-        pairs = zip(self.average, (block.mean, self.variances(block)), strict=True)
-        return Learned(*(old + share * (new - old) for old, new in pairs))
+        weights, variances = self.average
+        return Learned(
+            weights + share * (block.mean - weights),
+            variances + share * (self.variances(block) - variances),
+        )
 
     def observe(self, block: Block) -> None:
         self.average = self.learned(block)
