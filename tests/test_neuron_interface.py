@@ -144,9 +144,10 @@ def test_bad_rows_are_refused_and_change_nothing(name):
 
 
 @pytest.mark.parametrize("name", MODELS)
-def test_the_unit_of_the_data_does_not_matter(name):
+def test_neither_the_unit_nor_the_order_of_rows_matters_to_transform(name):
     X, scale = stream(300), 2.0**-40
     first, second = (make(name, n_presentations=900).fit(rows) for rows in (X, X * scale))
     expected = first.transform(X[:20]) * (1 if name == "stdp" else scale)
     assert expected.any()
+    np.testing.assert_array_equal(first.transform(X[19::-1])[::-1], first.transform(X[:20]))
     np.testing.assert_array_equal(second.transform(X[:20] * scale), expected)

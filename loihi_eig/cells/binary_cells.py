@@ -193,7 +193,7 @@ class BinaryCells(ChipCells):
         return (np.vstack(counts) / steps - rest) * signs / self.output_gain
 
     def respond(self, rows: Floats) -> Floats:
-        """Hold each row, and count spikes once the row before it has faded.
+        """Hold each row before a network at rest, and count spikes once it has settled.
 
         A row that could saturate a rate is shown smaller, and its outputs are scaled up again.
         """
@@ -203,5 +203,10 @@ class BinaryCells(ChipCells):
             sizes = np.maximum(sizes, most * self.output_gain / SWING)
         sizes = np.maximum(sizes, 1)[:, None]
         holds = 1 + READING_STEPS // SETTLING_STEPS
-        outputs = copy.deepcopy(self).run(np.repeat(rows / sizes, holds, axis=0))
-        return outputs.reshape(len(rows), holds, -1)[:, 1:].mean(axis=1) * sizes
+        network, outputs = copy.deepcopy(self), np.empty((len(rows), self.cells.k))
+        for i, row in enumerate(rows / sizes):
+            for key, array in network.state.arrays.items():
+                array[:] = self.state.arrays[key]
+            network.owed[:] = self.owed
+            outputs[i] = network.run(np.tile(row, (holds, 1)))[1:].mean(axis=0)
+        return outputs * sizes

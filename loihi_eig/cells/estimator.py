@@ -21,7 +21,7 @@ from loihi_eig.validation import check_settings, check_size
 
 Self = TypeVar("Self", bound="CellNetwork")
 
-PRESENTATIONS_MAX = 2**20  # rows, or one pass if that is more
+PRESENTATIONS_MAX = 2**21  # rows, or one pass if that is more
 
 
 class CellNetwork(EigenNetwork):
@@ -48,6 +48,7 @@ class CellNetwork(EigenNetwork):
         rng = model._begin(X, rows)
         survey(model._learner, rows, rng)
         model._train(rows, rng)
+        model._current()
         self.__dict__ = model.__dict__
         if self.n_presentations == "auto" and not self.converged_:
             warnings.warn(

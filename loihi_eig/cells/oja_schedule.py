@@ -6,6 +6,7 @@ import numpy as np
 
 from loihi_eig.cells.cells import Block, Cells, Floats, Learned, Pace
 from loihi_eig.learning.change import ChangeDetector
+from loihi_eig.learning.convergence import AGREEMENTS
 from loihi_eig.reference.metrics import subspace_error
 
 # η starts at RATE, and falls as 1/√t once E[y²] sums to HOLD.
@@ -33,7 +34,7 @@ class OjaSchedule:
         self.average = Learned(weights, np.zeros(cells.k))
         self.power, self.peak = np.full(cells.k, 1 / cells.n), 0.0
         self.rate = self.learning_time = 0.0
-        self.compared_at, self.compared, self.agrees = 0, weights, False
+        self.compared_at, self.compared, self.agreements = 0, weights, 0
         self.detector = ChangeDetector()
 
     def block_rows(self, age: int) -> int:
@@ -84,13 +85,15 @@ class OjaSchedule:
         self.learning_time += self.rate * self.power.mean() * block.rows
         if block.age >= COMPARISON_RATIO * self.compared_at and not self.cells.rectified:
             tolerance = BINARY_TOLERANCE if self.cells.binary else TOLERANCE
-            self.agrees = subspace_error(self.average.weights, self.compared) < tolerance
+            agrees = subspace_error(self.average.weights, self.compared) < tolerance
+            self.agreements = self.agreements + 1 if agrees else 0
             self.compared_at, self.compared = block.age, self.average.weights
 
     @property
     def has_settled(self) -> bool:
         """Rectified neurons have many equally good solutions, so only their time counts."""
-        return (self.cells.rectified or self.agrees) and self.learning_time >= LEARNING_TIME
+        agrees = self.cells.rectified or self.agreements >= AGREEMENTS
+        return agrees and self.learning_time >= LEARNING_TIME
 
     def has_changed(self, block: Block) -> bool:
         if block.rows < CHANGE_ROWS:
