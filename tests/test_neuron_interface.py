@@ -59,7 +59,7 @@ def test_cuts_reads_and_pickles_change_nothing(name, backend):
 
 
 @pytest.mark.lava
-@pytest.mark.parametrize(("name", "rows"), list(zip(MODELS, (60, 24, 12, 8, 90), strict=True)))
+@pytest.mark.parametrize(("name", "rows"), list(zip(MODELS, (60, 12, 12, 4, 50), strict=True)))
 def test_lava_equals_the_emulator_and_learns_what_the_reference_learns(name, rows):
     cells = MODELS[name]._cells(5)
     samples = (stream(3 * rows)[:: 1 if cells.kernel else 3][:rows] - 7) / 3

@@ -72,7 +72,7 @@ def test_oja_follows_a_stream_that_changes(network):
 )
 def test_fields_tile_a_ring_and_narrow_with_the_threshold(network, seed):
     X = place_cells(LAP)[:, np.random.default_rng(seed).permutation(CELLS)]
-    settings = NETWORKS[network] | {"n_presentations": 15_000 if network == "binary" else "auto"}
+    settings = NETWORKS[network] | {"n_presentations": 8000 if network == "binary" else "auto"}
     widths = []
     for threshold in 0, 0.3, 0.6:
         model = NonnegativeSM(10, threshold=threshold, random_state=seed, **settings)

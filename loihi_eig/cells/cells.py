@@ -68,4 +68,4 @@ class Block(NamedTuple):
 
 class Learned(NamedTuple):
     weights: Floats
-    eigenvalues: NDArray[np.inexact]
+    eigenvalues: np.ndarray  # complex for STDP
