@@ -6,8 +6,11 @@ from loihi_eig.contrastive import ContrastivePCA
 from loihi_eig.cortical import CorticalCCA
 from loihi_eig.generalized import GeneralizedEig
 from loihi_eig.ica import ICA
+from loihi_eig.nonnegative import NonnegativeSM
+from loihi_eig.oja import OjaNeuron
 from loihi_eig.pca import PCA
 from loihi_eig.sfa import SFA
+from loihi_eig.stdp import STDPNeuron
 
 __all__ = [
     "CCA",
@@ -18,4 +21,7 @@ __all__ = [
     "ContrastivePCA",
     "CorticalCCA",
     "GeneralizedEig",
+    "NonnegativeSM",
+    "OjaNeuron",
+    "STDPNeuron",
 ]
