@@ -1,0 +1,21 @@
+"""Pictures of a network."""
+
+import numpy as np
+from matplotlib import pyplot
+from matplotlib.axes import Axes
+
+from loihi_eig.activity import Activity
+
+
+def raster(activity: Activity, ax: Axes | None = None) -> Axes:
+    """One tick for each spike in ``model.record(X)``, with a band for each population."""
+    ax = ax or pyplot.subplots(layout="constrained")[1]
+    first, middles = 0, []
+    for spikes in activity.spikes.values():
+        steps, neurons = np.nonzero(spikes)
+        ax.vlines(steps, first + neurons - 0.4, first + neurons + 0.4, color=f"C{len(middles)}")
+        middles.append(first + (spikes.shape[1] - 1) / 2)
+        first += spikes.shape[1] + 1
+    ax.set_yticks(middles, list(activity.spikes))
+    ax.set_xlabel(f"step ({activity.steps_per_sample} a sample)")
+    return ax
