@@ -90,7 +90,7 @@ def rows(paths: argparse.Namespace) -> list[Row]:
     return [
         *table,
         Row(
-            "CCA, halves of MNIST (correlation)", problems.mnist_halves, worst_correlation, seeds=2
+            "CCA, halves of MNIST (correlation)", problems.mnist_halves, worst_correlation, seeds=1
         ),
     ]
 

@@ -55,6 +55,10 @@ class Tape:
             )
         self.recordings: list[Recording] = []
 
+    def __deepcopy__(self, memo: object) -> "Tape":
+        """A model on Lava learns as a copy of itself, which has to write to the same tape."""
+        return self
+
     def on(self, runner: Emulator | Simulator) -> "Tape":
         self.runner = runner
         return self

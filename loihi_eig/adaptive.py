@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from loihi_eig.base import Answer, Floats, components
+from loihi_eig.arrays import Floats
+from loihi_eig.base import Answer, components
 from loihi_eig.cca import CCA
 from loihi_eig.learning.cortical_learner import AdaptiveLearner
 from loihi_eig.learning.readout import Readout

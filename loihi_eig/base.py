@@ -2,6 +2,7 @@
 
 import copy
 import warnings
+from collections.abc import Sequence
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
 import numpy as np
@@ -11,6 +12,8 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
+from loihi_eig.activity import Activity, Tape
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.readout import Readout
@@ -19,7 +22,6 @@ from loihi_eig.learning.training import Trainer, in_order
 from loihi_eig.processes.networks import Layout
 from loihi_eig.validation import as_rows, check_settings, check_size
 
-Floats = NDArray[np.float64]
 Self = TypeVar("Self", bound="EigenNetwork")
 
 
@@ -118,19 +120,22 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """Set up a new network, and return the generator of the rows' order."""
         self._settings = self.get_params()
         check_settings(self._settings)
-        k = int(self.n_components or min(rows.views))
-        layout = self._layout(rows.views, k)
-        check_size(rows.views, self._inputs, k, layout.whitened)
-        validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = rows.views[0]
         seed = int(check_random_state(self.random_state).randint(2**31))
         rate = None if self.learning_rate == "auto" else float(self.learning_rate)
-        ridge = float(self._settings.get("ridge", 0))
-        self._learner = self._learner_type(layout, self._hardware(), ridge, rate, seed)
+        self._learner = self._new_learner(rows.views, rate, seed)
+        validate_data(self, X, skip_check_array=True)
+        self.n_features_in_ = rows.views[0]
         self._history: list[Floats] = []
         self._reading: tuple[Readout, Answer] | None = None
         self.converged_ = False
         return np.random.default_rng(seed)
+
+    def _new_learner(self, views: tuple[int, ...], rate: float | None, seed: int) -> Learner:
+        k = int(self.n_components or min(views))
+        layout = self._layout(views, k)
+        check_size(views, self._inputs, k, layout.whitened)
+        ridge = float(self._settings.get("ridge", 0))
+        return self._learner_type(layout, self._hardware(), ridge, rate, seed)
 
     def _trainer(self) -> Trainer:
         return Trainer(self._learner, self.record_every, self._record)
@@ -140,22 +145,17 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         self._history.append(components(readout, self._interpret(readout)))
 
     def _fit(self: Self, X: ArrayLike, rows: Rows) -> Self:
-        if rows.count < 2:
-            raise ValueError(
-                "fit got 1 sample, which varies in no direction. Give it more rows, "
-                "or feed a stream to partial_fit."
-            )
         model = copy.copy(self)  # so that a failure leaves this one as it was
         rng = model._begin(X, rows)
         learner = model._learner
         presentations = None if self.n_presentations == "auto" else int(self.n_presentations)
         convergence = model._trainer().fit(rows, rng, presentations)
         # One more pass gives exact variances. PCA's own are close, so it takes it only if cheap.
-        measures = learner.layout.whitened or learner.n_rows >= 4 * rows.count
+        measures = learner.layout.whitened or learner.n_rows >= 4 * rows.n_rows
         readout = Readout(learner, in_order(rows, learner.chunk_rows) if measures else None)
         model._reading = readout, model._interpret(readout)
         model.converged_ = convergence.halves_agree() if presentations else convergence.is_reached
-        model._review(rows.count)
+        model._review(rows.n_rows)
         self.__dict__ = model.__dict__
         if not (presentations or self.converged_):
             warnings.warn(convergence.complaint(), ConvergenceWarning, stacklevel=3)
@@ -194,9 +194,9 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
                 "learning began. Set it back, or call fit to start anew."
             )
         if self.backend != self._settings["backend"]:
-            self._learner.network.move_to(self.backend)
-            if self._reading:
-                self._reading[0].network.move_to(self.backend)
+            frozen: list[Any] = [self._reading[0].network] if self._reading else []
+            for network in self._chip(), *frozen:
+                network.move_to(self._hardware())
         self._settings = settings
 
     def _check_channels(self, X: ArrayLike, n: int, view: int) -> None:
@@ -242,18 +242,36 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         """Run the frozen network on X (N, n), and return its outputs (N, k)."""
         return self._scores(X)
 
+    def _outputs(self, Z: ArrayLike) -> NDArray[np.floating]:
+        outputs, k = self._rows(Z, "Z"), len(self.components_)
+        if outputs.shape[1] != k:
+            raise ValueError(
+                f"Z has {outputs.shape[1]} columns, but the model has {k} components. "
+                "Pass what transform returned."
+            )
+        return outputs
+
     def inverse_transform(self, Z: ArrayLike) -> Floats:
         """The rows (N, n) of X that best explain the outputs Z (N, k)."""
         readout, answer = self._read()
         view = readout.layout.slices[0]
-        filters, outputs = self.components_[:, view], self._rows(Z, "Z")
-        if outputs.shape[1] != len(filters):
-            raise ValueError(
-                f"Z has {outputs.shape[1]} columns, but the model has {len(filters)} components. "
-                "Pass what transform returned."
-            )
+        filters, outputs = self.components_[:, view], self._outputs(Z)
         patterns = readout.patterns[answer.kept]
         return outputs @ np.linalg.pinv(patterns @ filters.T) @ patterns + answer.mean[view]
+
+    def record(self, *data: ArrayLike, populations: Sequence[str] | None = None) -> Activity:
+        """Every spike and potential while a copy of this model learns on from the data.
+
+        ``data`` is what ``partial_fit`` takes. By default all populations are recorded.
+        """
+        self._chip()
+        self._follow_settings()
+        twin: Any = copy.deepcopy(self)
+        network = twin._chip()
+        tape = Tape(network.circuit, populations, len(self._rows(data[0])))
+        network.move_to(network.hardware._replace(tape=tape))
+        twin.partial_fit(*data)
+        return tape.activity()
 
     @property
     def components_(self) -> Floats:
@@ -270,8 +288,12 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
 
     @property
     def history_(self) -> Floats:
-        shape = self.components_.shape
-        return np.array(self._history).reshape(-1, *shape)
+        # A network that chooses its own rank may have had fewer rows at times, or more.
+        k, n = self.components_.shape
+        history = np.zeros((len(self._history), max(k, *map(len, self._history), 0), n))
+        for padded, rows in zip(history, self._history, strict=True):
+            padded[: len(rows)] = rows
+        return history
 
     @property
     def synapses_(self) -> dict[str, NDArray[np.int32]]:
@@ -300,7 +322,7 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     def _chip(self) -> Any:
         network = self._fitted().network
         if self._settings["backend"] == "reference":
-            raise AttributeError("The reference has no integer synapses. Use backend='emulator'.")
+            raise AttributeError("The reference has no synapses or spikes. Use backend='emulator'.")
         return network
 
 

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loihi_eig.base import Answer, Floats
+from loihi_eig.arrays import Floats
+from loihi_eig.base import Answer
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import Rows, plain
 from loihi_eig.learning.statistics import TARGET, inverse_root

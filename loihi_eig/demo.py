@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 from tqdm import tqdm
 
-from loihi_eig.base import Floats
+from loihi_eig.arrays import Floats
 from loihi_eig.pca import PCA
 from loihi_eig.processes.simulator import LavaError, is_installed
 from loihi_eig.reference import exact

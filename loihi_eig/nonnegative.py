@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from loihi_eig.cells.cells import Cells, Floats
+from loihi_eig.arrays import Floats
+from loihi_eig.cells.cells import Cells
 from loihi_eig.cells.estimator import CellNetwork
 from loihi_eig.validation import COMPONENTS_MAX
 

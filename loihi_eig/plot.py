@@ -10,7 +10,8 @@ from loihi_eig.activity import Activity
 def raster(activity: Activity, ax: Axes | None = None) -> Axes:
     """One tick for each spike in ``model.record(X)``, with a band for each population."""
     ax = ax or pyplot.subplots(layout="constrained")[1]
-    first, middles = 0, []
+    first = 0
+    middles: list[float] = []
     for spikes in activity.spikes.values():
         steps, neurons = np.nonzero(spikes)
         ax.vlines(steps, first + neurons - 0.4, first + neurons + 0.4, color=f"C{len(middles)}")

@@ -22,6 +22,8 @@ from loihi_eig.processes.rules import Rule
 
 Integers = NDArray[np.int32]
 
+READ_EVERY = 31  # samples between read-backs: prime, to fall on every part of a row
+
 TEACHING_ROWS = 4  # y0…y3
 
 
@@ -108,7 +110,7 @@ class Circuit(NamedTuple):
     output: str
     steps: int
     epoch: int
-    read_every: int = 32
+    read_every: int = READ_EVERY
     seed: int = 0
     streamed: bool = False
 

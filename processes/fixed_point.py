@@ -3,9 +3,8 @@
 from collections import namedtuple
 from typing import Any
 
-from numba import njit
-
 from loihi_eig.processes import chip
+from loihi_eig.processes.emulator.jit import njit
 
 # Neuron steps allocate nothing, so they can do without Numba's reference counting.
 compiled = njit(_nrt=False, forceinline=True, error_model="numpy")

@@ -81,7 +81,8 @@ def whiten(view: View, x: Floats, rate: float, frozen_layers: int) -> Floats:
     Its map ``T = a I − P`` thus follows ``ΔT = η (I − y yᵀ − T/a)``: it whitens, and its gain
     stays below a where the input does not vary.
     """
-    for layer, P in enumerate(view.whitening):
+    for layer in range(len(view.whitening)):
+        P = view.whitening[layer]
         x = view.ceiling * x - P @ x
         if rate and layer >= frozen_layers:
             y = np.minimum(np.maximum(x, -WHITENING_LIMIT), WHITENING_LIMIT)

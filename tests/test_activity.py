@@ -55,5 +55,5 @@ def test_what_cannot_be_recorded_is_refused(model):
         model.record(X, populations=["pyramidal"])
     with pytest.raises(ValueError, match="too many to record"):
         model.record(np.zeros((1_000_000, 6)))
-    with pytest.raises(ValueError, match="backend='emulator'"):
+    with pytest.raises(AttributeError, match="backend='emulator'"):
         PCA(backend="reference").partial_fit(X).record(X)

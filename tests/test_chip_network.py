@@ -32,6 +32,12 @@ def test_every_block_is_legal(task, rate):
         assert name.endswith("tags") or not np.any(values % 2)
 
 
+def test_the_average_counts_every_read_back():
+    weights, span = trained(50_000)._learner.average()
+    assert span.reads > 1000
+    np.testing.assert_allclose(np.linalg.norm(weights.forward, axis=1), 1, atol=0.01)
+
+
 def test_saturations_are_counted():
     assert sum(trained(20_000).saturations_.values()) < 20
     assert sum(trained(20_000, learning_rate=1.0).saturations_.values()) > 1000

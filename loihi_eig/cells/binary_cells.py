@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 from numba import njit
 
-from loihi_eig.cells.cells import Cells, Floats, Pace
+from loihi_eig.arrays import Floats
+from loihi_eig.cells.cells import Cells, Pace
 from loihi_eig.cells.chip_cells import LEAST_RATE, ChipCells, Format
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.processes import chip, lif

@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.reference.neurons import Kernel
-
-Floats = NDArray[np.float64]
 
 READ_EVERY = 8  # samples between read-backs of the weights
 STDP_START = 0.1  # STDP hardly moves weights that the input never drives, so they start small

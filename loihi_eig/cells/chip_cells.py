@@ -4,7 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loihi_eig.cells.cells import READ_EVERY, Cells, Floats, Pace
+from loihi_eig.arrays import Floats
+from loihi_eig.cells.cells import READ_EVERY, Cells, Pace
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.processes import limits
 from loihi_eig.processes.circuit import Circuit, Integers, State
@@ -94,8 +95,8 @@ class ChipCells:
     def frozen(self, weights: Floats) -> "ChipCells":
         return type(self)(self.cells, weights, self.pace._replace(rate=0.0), self.hardware)
 
-    def move_to(self, backend: str) -> None:
-        self.hardware, self.runner = self.hardware._replace(backend=backend), None
+    def move_to(self, hardware: Hardware) -> None:
+        self.hardware, self.runner = hardware, None
 
     def synapses(self) -> dict[str, Integers]:
         keys = (f"{name}.{kind}" for name in self.formats for kind in ("weights", "tags"))

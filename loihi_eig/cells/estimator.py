@@ -7,17 +7,15 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
 
+from loihi_eig.arrays import Floats
 from loihi_eig.base import EigenNetwork
-from loihi_eig.cells.cells import Cells, Floats
+from loihi_eig.cells.cells import Cells
 from loihi_eig.cells.learner import CellLearner, Reading
-from loihi_eig.learning import encoder
 from loihi_eig.learning.rows import Rows, plain
 from loihi_eig.learning.statistics import TARGET
-from loihi_eig.learning.training import SAMPLE_ROWS, Deck, in_order
-from loihi_eig.validation import check_settings, check_size
+from loihi_eig.learning.training import Deck, survey
+from loihi_eig.validation import check_size
 
 Self = TypeVar("Self", bound="CellNetwork")
 
@@ -39,14 +37,11 @@ class CellNetwork(EigenNetwork):
     def fit(self: Self, X: ArrayLike, y: object = None) -> Self:
         """Start anew, and pass over the rows of X (N, n) until learning has settled."""
         rows = plain(self._rows(X))
-        if rows.count < 2:
-            raise ValueError(
-                "fit got 1 sample, which varies in no direction. Give it more rows, "
-                "or feed a stream to partial_fit."
-            )
         model = copy.copy(self)  # so that a failure leaves this one as it was
         rng = model._begin(X, rows)
         survey(model._learner, rows, rng)
+        if not model._learner.statistics.variance.any():
+            raise ValueError("X varies in no direction. Give rows that differ.")
         model._train(rows, rng)
         model._current()
         self.__dict__ = model.__dict__
@@ -63,32 +58,24 @@ class CellNetwork(EigenNetwork):
         """Present each row of X (N, n) once, in order."""
         return self._partial_fit(X, plain(self._rows(X)))
 
-    def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
-        self._settings = self.get_params()
-        check_settings(self._settings)
-        cells = self._cells(rows.views[0])._replace(binary=self.spikes == "binary")
-        check_size(rows.views, self._inputs, 1, whitened=False)
-        validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = cells.n
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        rate = None if self.learning_rate == "auto" else float(self.learning_rate)
-        self._learner = CellLearner(cells, self._hardware(), rate, seed)
-        self._history, self._reading, self.converged_ = [], None, False
-        return np.random.default_rng(seed)
+    def _new_learner(self, views: tuple[int, ...], rate: float | None, seed: int) -> Any:
+        cells = self._cells(views[0])._replace(binary=self.spikes == "binary")
+        check_size(views, self._inputs, 1, whitened=False)
+        return CellLearner(cells, self._hardware(), rate, seed)
 
     def _train(self, rows: Rows, rng: np.random.Generator) -> None:
         learner, trainer = self._learner, self._trainer()
         is_auto = self.n_presentations == "auto"
-        total = max(PRESENTATIONS_MAX, rows.count) if is_auto else int(self.n_presentations)
+        total = max(PRESENTATIONS_MAX, rows.n_rows) if is_auto else int(self.n_presentations)
 
         def in_time_order(count: int) -> np.ndarray:
-            return (learner.n_rows + np.arange(count)) % rows.count
+            return (learner.n_rows + np.arange(count)) % rows.n_rows
 
-        choose = in_time_order if learner.cells.kernel else Deck(rows.count, rng).deal
+        choose = in_time_order if learner.cells.kernel else Deck(rows.n_rows, rng).deal
         while learner.n_rows < total:
             trainer.present(rows, choose, total - learner.n_rows)
             self.converged_ = learner.schedule.has_settled
-            if is_auto and self.converged_ and learner.n_rows >= rows.count:
+            if is_auto and self.converged_ and learner.n_rows >= rows.n_rows:
                 break
         learner.is_stream = True
 
@@ -116,13 +103,7 @@ class CellNetwork(EigenNetwork):
 
     def inverse_transform(self, Z: ArrayLike) -> Floats:
         """The rows (N, n) of X that the outputs Z (N, k) stand for."""
-        outputs, patterns = self._rows(Z, "Z"), self._patterns()
-        if outputs.shape[1] != len(patterns):
-            raise ValueError(
-                f"Z has {outputs.shape[1]} columns, but the model has {len(patterns)} components. "
-                "Pass what transform returned."
-            )
-        return outputs @ patterns + self.mean_
+        return self._outputs(Z) @ self._patterns() + self.mean_
 
     def _patterns(self) -> Floats:
         return np.linalg.pinv(self.components_).T
@@ -138,15 +119,3 @@ class CellNetwork(EigenNetwork):
     @property
     def eigenvalues_(self) -> Any:
         return self._current().eigenvalues.copy()
-
-
-def survey(learner: CellLearner, rows: Rows, rng: np.random.Generator) -> None:
-    """Give the learner each channel's mean and scale, before it sees a row."""
-    statistics = learner.statistics
-    picked = np.sort(rng.choice(rows.count, min(rows.count, SAMPLE_ROWS), replace=False))
-    statistics.expect(*rows.parts(picked))
-    for parts in in_order(rows, learner.chunk_rows):
-        encoder.survey(parts, statistics.scaling, statistics.block)
-    learner.know()
-    if not statistics.variance.any():
-        raise ValueError("X varies in no direction. Give rows that differ.")

@@ -3,7 +3,8 @@
 import numpy as np
 from numba import njit
 
-from loihi_eig.cells.cells import READ_EVERY, Cells, Floats, Pace
+from loihi_eig.arrays import Floats
+from loihi_eig.cells.cells import READ_EVERY, Cells, Pace
 from loihi_eig.processes.oja_neurons import SETTLING_STEPS
 from loihi_eig.reference import neurons
 

@@ -4,7 +4,8 @@ import copy
 
 import numpy as np
 
-from loihi_eig.cells.cells import Floats, Pace
+from loihi_eig.arrays import Floats
+from loihi_eig.cells.cells import Pace
 from loihi_eig.cells.chip_cells import LEAST_RATE, ChipCells, Format
 from loihi_eig.processes import chip, oja_neurons
 from loihi_eig.processes.circuit import Circuit

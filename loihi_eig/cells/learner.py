@@ -4,8 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from loihi_eig.arrays import Floats
 from loihi_eig.cells.binary_cells import BinaryCells
-from loihi_eig.cells.cells import READ_EVERY, Block, Cells, Floats, Pace
+from loihi_eig.cells.cells import READ_EVERY, Block, Cells, Pace
 from loihi_eig.cells.chip_cells import ChipCells
 from loihi_eig.cells.float_cells import FloatCells
 from loihi_eig.cells.graded_cells import GradedCells

@@ -4,7 +4,8 @@ import math
 
 import numpy as np
 
-from loihi_eig.cells.cells import Block, Cells, Floats, Learned, Pace
+from loihi_eig.arrays import Floats
+from loihi_eig.cells.cells import Block, Cells, Learned, Pace
 from loihi_eig.learning.change import ChangeDetector
 from loihi_eig.learning.convergence import AGREEMENTS
 from loihi_eig.reference.metrics import subspace_error

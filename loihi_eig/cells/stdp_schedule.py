@@ -10,7 +10,8 @@ import numpy as np
 from scipy.linalg import eig
 from scipy.signal import lfilter
 
-from loihi_eig.cells.cells import Block, Cells, Floats, Learned, Pace
+from loihi_eig.arrays import Floats
+from loihi_eig.cells.cells import Block, Cells, Learned, Pace
 
 RATE = 4e-3  # constant, as the speed of the drift is proportional to it
 BLOCK_ROWS = 128

@@ -3,11 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.weights import Weights
-
-Floats = NDArray[np.float64]
 
 FORGOTTEN_SHARE = 0.25  # the start of the run, when the weights were still on their way
 SPAN_SHARE = 1 / 12  # of the run so far, which one span may cover

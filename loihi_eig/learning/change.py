@@ -1,9 +1,8 @@
 """Notice when a stream has changed, from the network's own behaviour."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from loihi_eig.arrays import Floats
 
 BLOCKS_TO_CALIBRATE = 4
 BLOCKS_TO_CONFIRM = 2  # a burst passes; a change stays

@@ -5,8 +5,8 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.encoder import SampleForm
 from loihi_eig.learning.frozen_chip import FrozenChipNetwork
 from loihi_eig.learning.hardware import Hardware, saturations, wire
@@ -26,8 +26,6 @@ from loihi_eig.processes.plasticity import (
     exponent_above,
 )
 
-Floats = NDArray[np.float64]
-
 # The payload of 1.0, in bits. Each leaves a 24-bit dendritic sum room for the largest sample.
 PLAIN_SIGNAL_BITS = (10,)
 WHITENED_SIGNAL_BITS = (11, 9, 7)
@@ -42,6 +40,7 @@ class ChipNetwork:
 
     def __init__(self, layout: Layout, weights: Weights, hardware: Hardware) -> None:
         self.layout, self.hardware = layout, hardware
+        self.runner: Any = None
         bits = WHITENED_SIGNAL_BITS if layout.whitened else PLAIN_SIGNAL_BITS
         self.form = SampleForm(np.int32, 2.0 ** bits[0], int(layout.gated))
         finest = hardware.precision(FIRST_UNIT, hebbian=-20)
@@ -230,8 +229,8 @@ class ChipNetwork:
             self.runner = self.hardware.runner(self.circuit, self.state)
         return self.runner.run(samples)
 
-    def move_to(self, backend: str) -> None:
-        self.hardware, self.runner = self.hardware._replace(backend=backend), None
+    def move_to(self, hardware: Hardware) -> None:
+        self.hardware, self.runner = hardware, None
 
     def synapses(self) -> dict[str, Integers]:
         kinds = (".weights", ".tags")

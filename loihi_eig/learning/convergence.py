@@ -1,16 +1,14 @@
 """Whether learning has settled: the two halves of the averaged run give the same answer."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning import moments
 from loihi_eig.learning.averaging import Span
 from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.learner import Learner, quotients
 from loihi_eig.learning.statistics import BACKGROUND
 from loihi_eig.reference.metrics import row_cosines, subspace_error
-
-Floats = NDArray[np.float64]
 
 SUBSPACE_TOLERANCE = 2e-4  # the average of both halves is about four times closer than this
 ROW_TOLERANCE = 2e-3  # sin²

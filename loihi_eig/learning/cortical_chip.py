@@ -5,8 +5,8 @@ from collections.abc import Callable
 from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.chip_network import (
     FIRST_UNIT,
     WHITENED_SIGNAL_BITS,
@@ -19,7 +19,7 @@ from loihi_eig.learning.encoder import SampleForm
 from loihi_eig.learning.frozen_chip import FrozenViews
 from loihi_eig.learning.hardware import Hardware, wire
 from loihi_eig.learning.schedule import Pace
-from loihi_eig.learning.weights import READ_EVERY, Weights, initial_whitening
+from loihi_eig.learning.weights import Weights, initial_whitening
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes.circuit import Integers, State
 from loihi_eig.processes.cortical_networks import (
@@ -34,8 +34,6 @@ from loihi_eig.processes.networks import Layout, Setting
 from loihi_eig.processes.plasticity import Precision
 from loihi_eig.processes.principal_neurons import GAIN_BITS, OUTPUT_BITS
 from loihi_eig.reference.interneurons import Loop
-
-Floats = NDArray[np.float64]
 
 # Within one block a silent cell can wake, and its weights grow to this.
 WAKING_WEIGHT = 1.5
@@ -60,7 +58,7 @@ class CorticalChipNetwork(ChipNetwork):
 
     def build(self) -> None:
         circuit = cortical_circuit(self.layout, self.setting, self.apical)
-        self.circuit, self.runner = circuit._replace(read_every=READ_EVERY), None
+        self.circuit, self.runner = circuit, None
         limits.check(self.circuit)
 
     @property

@@ -5,14 +5,14 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.cortical_weights import existing_loop, initial_loop, settled, with_total
 from loihi_eig.learning.float_network import FloatNetwork
 from loihi_eig.learning.schedule import Pace
-from loihi_eig.learning.weights import READ_EVERY, Weights
+from loihi_eig.learning.weights import Weights
+from loihi_eig.processes.circuit import READ_EVERY
 from loihi_eig.reference import interneurons as reference
 from loihi_eig.reference.network import Rates
-
-Floats = NDArray[np.float64]
 
 for function in (
     reference.bounded,

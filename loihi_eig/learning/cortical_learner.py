@@ -3,6 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning import moments
 from loihi_eig.learning.averaging import Span, Window, joined
 from loihi_eig.learning.convergence import LEARNING_TIME
@@ -12,8 +13,6 @@ from loihi_eig.learning.cortical_schedule import CorticalSchedule
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner, quotients
 from loihi_eig.learning.statistics import inverse_root
-
-Floats = NDArray[np.float64]
 
 KEPT_VARIANCE = 0.5  # an output's variance goes to 1, or to 0
 WHITE_TOLERANCE = 0.03

@@ -1,15 +1,13 @@
 """The rates of the circuits with interneurons. It sees only the moments of the cells' currents."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning import moments
 from loihi_eig.learning.schedule import GAIN_RISE_MAX, HOLD, JITTER, PEAK_MARGIN, Pace, Schedule
 from loihi_eig.processes.networks import Layout
 from loihi_eig.reference.interneurons import SETTLING_STEP
 from loihi_eig.reference.network import Rates
-
-Floats = NDArray[np.float64]
 
 GAIN_MAX = 2.0**8
 GAUSSIAN_PEAK = 4.0  # of a signal of variance 1, which the outputs are on their way to

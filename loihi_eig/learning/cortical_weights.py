@@ -1,14 +1,12 @@
 """How the host reads a circuit with interneurons: as the linear map that it settles to."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.weights import Weights
 from loihi_eig.processes.cortical_networks import loop_masks
 from loihi_eig.processes.networks import Layout
 from loihi_eig.reference.interneurons import Loop, settle
-
-Floats = NDArray[np.float64]
 
 FIRST_LOOP_WEIGHT = 0.5
 

@@ -5,13 +5,13 @@ from numba import njit
 from numba.extending import register_jitable
 from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.encoder import SampleForm
 from loihi_eig.learning.schedule import Pace
-from loihi_eig.learning.weights import READ_EVERY, Weights, initial_whitening
+from loihi_eig.learning.weights import Weights, initial_whitening
+from loihi_eig.processes.circuit import READ_EVERY
 from loihi_eig.processes.networks import Layout
 from loihi_eig.reference import network as reference
-
-Floats = NDArray[np.float64]
 
 for function in (
     reference.limited,

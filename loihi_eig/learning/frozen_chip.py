@@ -1,8 +1,8 @@
 """The chip network with its averaged weights written back, and learning off."""
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.hardware import Hardware, saturations, wire
 from loihi_eig.learning.weights import Weights
 from loihi_eig.processes import chip, limits
@@ -11,8 +11,6 @@ from loihi_eig.processes.circuit import Integers, State
 from loihi_eig.processes.input_neurons import TARGET_ONLY
 from loihi_eig.processes.networks import Layout, Setting, eigen_circuit
 from loihi_eig.processes.plasticity import exponent_above
-
-Floats = NDArray[np.float64]
 
 # The network is linear, so every row is sent at the size that uses the payloads best.
 INPUT_PEAK = 30_000
@@ -54,21 +52,25 @@ class FrozenChipNetwork:
 
         setting = Setting(bits, forward, lateral, forward._replace(unit=layout.whitening_unit))
         self.circuit = eigen_circuit(layout, setting)
-        self.state = State.at_rest(self.circuit)
-        wire(self.circuit, self.state)
         written = {"lateral": M}
         for view, channels in enumerate(layout.slices):
             written[layout.named("forward", view)] = W[:, channels]
             for name, P in zip(layout.whitening_names(view), whitening[view], strict=True):
                 written[name] = P * 2**layout.whitening_unit
-        for name, values in written.items():
-            self.state.arrays[f"{name}.weights"][:] = values
-        limits.check(self.circuit, self.state)
+        self.synapses = {name: values.astype(np.int16) for name, values in written.items()}
+        limits.check(self.circuit, self.at_rest())
 
         rounded = Weights(W * 2.0**-forward.unit, M * 2.0**-lateral.unit + np.eye(k))
         self.filters = rounded.filters(layout, whitening) / scales
         self.output_scale = 2.0 ** (bits[0] - principal.OUTPUT_BITS) / scales.T
         self.norm_limit = chip.STATE_MAX / (1.01 * max(1, np.linalg.norm(W, axis=1).max()))
+
+    def at_rest(self) -> State:
+        state = State.at_rest(self.circuit)
+        wire(self.circuit, state)
+        for name, values in self.synapses.items():
+            state.arrays[f"{name}.weights"][:] = values
+        return state
 
     def respond(self, samples: Floats) -> Floats:
         chunk = max(1, CHUNK_VALUES // samples.shape[1])
@@ -88,17 +90,17 @@ class FrozenChipNetwork:
         samples: Integers = np.empty((len(rows), self.circuit.channels), np.int32)
         samples[:, -1] = TARGET_ONLY
         samples[:, : rows.shape[1]] = np.rint(rows / sizes)
-        before = saturations(self.circuit, self.state)
-        registers = self.hardware.runner(self.circuit, self.state).run(samples)
-        if saturations(self.circuit, self.state) == before:
+        state = self.at_rest()
+        registers = self.hardware.runner(self.circuit, state).run(samples)
+        if not any(saturations(self.circuit, state).values()):
             return registers[:, principal.R.output] * sizes
         if len(rows) == 1:
             return self.run(rows, sizes * RETRY_FACTOR)
         halves = slice(len(rows) // 2), slice(len(rows) // 2, None)
         return np.vstack([self.run(rows[half], sizes[half]) for half in halves])
 
-    def move_to(self, backend: str) -> None:
-        self.hardware = self.hardware._replace(backend=backend)
+    def move_to(self, hardware: Hardware) -> None:
+        self.hardware = hardware
 
 
 class FrozenViews:
@@ -133,6 +135,6 @@ class FrozenViews:
                 outputs += view.respond(samples[:, channels])
         return outputs
 
-    def move_to(self, backend: str) -> None:
+    def move_to(self, hardware: Hardware) -> None:
         for view in self.views:
-            view.move_to(backend)
+            view.move_to(hardware)

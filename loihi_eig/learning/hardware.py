@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from loihi_eig.activity import Tape
 from loihi_eig.processes.circuit import Circuit, State
 from loihi_eig.processes.emulator import Emulator
 from loihi_eig.processes.input_neurons import LINK_WEIGHT
@@ -13,9 +14,11 @@ class Hardware(NamedTuple):
     backend: str
     weight_bits: int = FULL_WEIGHT_BITS  # of W and M
     carry: bool = True
+    tape: Tape | None = None
 
-    def runner(self, circuit: Circuit, state: State) -> Emulator | Simulator:
-        return (Simulator if self.backend == "lava" else Emulator)(circuit, state)
+    def runner(self, circuit: Circuit, state: State) -> Emulator | Simulator | Tape:
+        runner = (Simulator if self.backend == "lava" else Emulator)(circuit, state)
+        return self.tape.on(runner) if self.tape else runner
 
     def precision(self, unit: int, hebbian: int, has_gaps: bool = False) -> Precision:
         """``has_gaps``: some synapses do not exist, and the carry has to keep their tags down."""

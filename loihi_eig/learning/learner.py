@@ -9,6 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning import encoder, moments
 from loihi_eig.learning.averaging import Span, Window, joined
 from loihi_eig.learning.change import ChangeDetector
@@ -20,11 +21,10 @@ from loihi_eig.learning.moments import Moments
 from loihi_eig.learning.rows import taking_turns
 from loihi_eig.learning.schedule import Schedule
 from loihi_eig.learning.statistics import Statistics
-from loihi_eig.learning.weights import READ_EVERY, Weights, initial_weights
+from loihi_eig.learning.weights import Weights, initial_weights
 from loihi_eig.learning.whitening import WhiteningPhase
+from loihi_eig.processes.circuit import READ_EVERY
 from loihi_eig.processes.networks import Layout
-
-Floats = NDArray[np.float64]
 
 BLOCK_GROWTH = 0.25  # of the rows since learning began
 STREAM_BLOCK_MAX = 4096  # rows: how long a change of the stream can go unnoticed
@@ -78,7 +78,7 @@ class Learner:
         self.window, self.detector = Window(), ChangeDetector()
 
     def open_block(self, rescaled: float) -> None:
-        lateral = None if self.layout.ordered else self.network.weights().lateral
+        lateral = (self.initial if self.layout.ordered else self.network.weights()).lateral
         self.pace = self.schedule.pace(
             self.age - self.whitened_at,
             rescaled,
@@ -119,7 +119,9 @@ class Learner:
         scaling, block, n_parts = self.statistics.scaling, self.statistics.block, len(parts.groups)
         room, done = n_parts + 2 * encoder.SAMPLES_A_PART, 0
         while done < n_parts:
-            samples = np.empty((room, sum(self.layout.views) + form.spare_channels), form.dtype)
+            samples: np.ndarray = np.empty(
+                (room, sum(self.layout.views) + form.spare_channels), form.dtype
+            )
             sources = np.empty((room, 2), np.int32)
             done, filled = encoder.encode(
                 parts, signs, done, scaling, block, counts, backlog, form.unit, samples, sources

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 from numba import njit
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.processes.networks import Layout
-
-Floats = NDArray[np.float64]
 
 # Rows of the sums. The first four are what the read-out keeps.
 TARGET, VIEW_X, VIEW_Y, FOURTH, ERROR, OUTPUT_PEAK, ERROR_PEAK = range(7)

@@ -3,15 +3,13 @@
 from collections.abc import Iterable
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning import moments
 from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.moments import Moments
 from loihi_eig.learning.statistics import BACKGROUND, inverse_root
-
-Floats = NDArray[np.float64]
 
 
 class Readout:

@@ -15,7 +15,7 @@ Index = slice | NDArray[np.intp]
 class Rows(NamedTuple):
     """``parts(index)`` gives what the chosen rows present, in their order."""
 
-    count: int
+    n_rows: int
     views: tuple[int, ...]
     parts: Callable[[Index], Parts]
 

@@ -4,13 +4,11 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning import moments
 from loihi_eig.processes.networks import Layout
 from loihi_eig.reference.network import Rates
-
-Floats = NDArray[np.float64]
 
 # A row's *load* is the mean square of its update at η = 1, so η · load is the row's
 # steady-state jitter. That product starts at JITTER, and falls as 1/√t after HOLD loads of rows.

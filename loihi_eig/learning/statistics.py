@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.processes.networks import Layout
-
-Floats = NDArray[np.float64]
 
 TARGET, BACKGROUND = 0, -1  # groups of rows; they are one group unless the task contrasts two
 USUAL, OUTLIER = 0, 1

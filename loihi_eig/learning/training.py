@@ -37,27 +37,38 @@ class Trainer:
 
     def stream(self, rows: Rows) -> None:
         done = 0
-        while done < rows.count:
-            done += self.present(rows, lambda n, at=done: slice(at, at + n), rows.count - done)  # type: ignore[misc]
+        while done < rows.n_rows:
+            done += self.present(rows, lambda n, at=done: slice(at, at + n), rows.n_rows - done)  # type: ignore[misc]
 
     def fit(self, rows: Rows, rng: np.random.Generator, presentations: int | None) -> Convergence:
         """Present so many rows; or, given None, as many as it takes."""
         learner = self.learner
-        picked = np.sort(rng.choice(rows.count, min(rows.count, SAMPLE_ROWS), replace=False))
-        sample = rows.parts(picked)
-        learner.statistics.expect(*sample)
-        for parts in in_order(rows, learner.chunk_rows):
-            encoder.survey(parts, learner.statistics.scaling, learner.statistics.block)
-        learner.know()
-        convergence, deck = Convergence(learner, sample), Deck(rows.count, rng)
-        total = presentations or max(patience(learner.layout), rows.count)
+        sample = survey(learner, rows, rng)
+        convergence, deck = Convergence(learner, sample), Deck(rows.n_rows, rng)
+        total = presentations or max(patience(learner.layout), rows.n_rows)
         while learner.n_rows < total:
             self.present(rows, deck.deal, total - learner.n_rows)
-            may_stop = not (presentations or learner.block_rows) and learner.n_rows >= rows.count
+            may_stop = not (presentations or learner.block_rows) and learner.n_rows >= rows.n_rows
             if may_stop and convergence.check():
                 break
         learner.is_stream = True
         return convergence
+
+
+def survey(learner: Learner, rows: Rows, rng: np.random.Generator) -> encoder.Parts:
+    """Give the learner each channel's mean and scale before it learns. Return a sample of rows."""
+    if rows.n_rows < 2:
+        raise ValueError(
+            "fit got 1 sample, which varies in no direction. Give it more rows, "
+            "or feed a stream to partial_fit."
+        )
+    picked = np.sort(rng.choice(rows.n_rows, min(rows.n_rows, SAMPLE_ROWS), replace=False))
+    sample, statistics = rows.parts(picked), learner.statistics
+    statistics.expect(*sample)
+    for parts in in_order(rows, learner.chunk_rows):
+        encoder.survey(parts, statistics.scaling, statistics.block)
+    learner.know()
+    return sample
 
 
 def patience(layout: Layout) -> int:
@@ -66,7 +77,7 @@ def patience(layout: Layout) -> int:
 
 
 def in_order(rows: Rows, chunk: int) -> Iterator[encoder.Parts]:
-    return (rows.parts(slice(start, start + chunk)) for start in range(0, rows.count, chunk))
+    return (rows.parts(slice(start, start + chunk)) for start in range(0, rows.n_rows, chunk))
 
 
 class Deck:

@@ -4,13 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.processes.networks import Layout
-
-Floats = NDArray[np.float64]
-
-READ_EVERY = 31  # samples between read-backs of W and M: prime, to fall on every part of a row
 
 
 class Weights(NamedTuple):

@@ -6,13 +6,11 @@ A frozen layer is just a change of basis, which none of the whitened tasks can t
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.chip_network import ChipNetwork
 from loihi_eig.learning.float_network import FloatNetwork
 from loihi_eig.processes.networks import Layout
-
-Floats = NDArray[np.float64]
 
 JITTER = 0.1  # η times the channels
 RATE_MAX = 2.0**-7
