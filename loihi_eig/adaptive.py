@@ -44,6 +44,8 @@ class AdaptiveCCA(CCA):
         *,
         min_correlation: float = 0.5,
         backend: str = "emulator",
+        weight_bits: int = 8,
+        carry: bool = True,
         learning_rate: float | str = "auto",
         n_presentations: int | str = "auto",
         record_every: int | None = None,
@@ -52,6 +54,8 @@ class AdaptiveCCA(CCA):
         self.n_components = n_components
         self.min_correlation = min_correlation
         self.backend = backend
+        self.weight_bits = weight_bits
+        self.carry = carry
         self.learning_rate = learning_rate
         self.n_presentations = n_presentations
         self.record_every = record_every

@@ -14,12 +14,15 @@ from sklearn.utils.validation import validate_data
 
 from loihi_eig.activity import Activity, Tape
 from loihi_eig.arrays import Floats
-from loihi_eig.learning.hardware import Hardware
+from loihi_eig.export import Exports
+from loihi_eig.learning.hardware import OPTIONS, Hardware
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import Rows
 from loihi_eig.learning.training import Trainer, in_order
 from loihi_eig.processes.networks import Layout
+from loihi_eig.reporting import Reports
+from loihi_eig.storage import Saves
 from loihi_eig.validation import as_rows, check_settings, check_size
 
 Self = TypeVar("Self", bound="EigenNetwork")
@@ -34,16 +37,28 @@ class Answer(NamedTuple):
     kept: slice | NDArray[np.intp] = slice(None)  # in the order to show them
 
 
-class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+class EigenNetwork(
+    Exports, Reports, Saves, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+):
     """A spiking network that learns the top solutions of ``A w = λ B w``.
 
     Parameters
     ----------
     n_components : int or None
         How many to learn. None means as many as there are channels.
-    backend : {"emulator", "reference", "lava"}
-        The 8-bit chip network, compiled; the same network in floats; or the chip network on
-        Lava's CPU simulator, which gives the emulator's result bit for bit.
+    backend : {"emulator", "reference", "lava", "loihi2"}
+        The 8-bit chip network, compiled; the same network in floats; the chip network on
+        Lava's CPU simulator, which gives the emulator's result bit for bit; or on a chip.
+    spikes : {"graded", "binary"}
+        Binary spikes need only Lava's stock neurons, and take more steps.
+    steps : "auto" or int
+        The steps that a sample lasts in binary spikes.
+    weight_bits : int
+        The bits of a learned weight, from 4 to 8.
+    carry : bool
+        Whether the tag keeps a weight's low-order bits. If not, updates are rounded at random.
+    update_every : int
+        A synapse is updated on one sample in so many, which saves energy.
     ordered : bool
         If True, row i is eigenvector i. If False, M is symmetric, as in the paper, and the rows
         are some rotation of the eigenvectors.
@@ -81,6 +96,11 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         n_components: int | None = 2,
         *,
         backend: str = "emulator",
+        spikes: str = "graded",
+        steps: int | str = "auto",
+        weight_bits: int = 8,
+        carry: bool = True,
+        update_every: int = 1,
         ordered: bool = True,
         learning_rate: float | str = "auto",
         n_presentations: int | str = "auto",
@@ -89,6 +109,11 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
     ) -> None:
         self.n_components = n_components
         self.backend = backend
+        self.spikes = spikes
+        self.steps = steps
+        self.weight_bits = weight_bits
+        self.carry = carry
+        self.update_every = update_every
         self.ordered = ordered
         self.learning_rate = learning_rate
         self.n_presentations = n_presentations
@@ -114,7 +139,10 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         return answer
 
     def _hardware(self) -> Hardware | None:
-        return None if self.backend == "reference" else Hardware(self.backend)
+        if self.backend == "reference":
+            return None
+        options = {name: self._settings[name] for name in OPTIONS if name in self._settings}
+        return Hardware(self.backend, **options)
 
     def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
         """Set up a new network, and return the generator of the rows' order."""
@@ -135,6 +163,10 @@ class EigenNetwork(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstima
         layout = self._layout(views, k)
         check_size(views, self._inputs, k, layout.whitened)
         ridge = float(self._settings.get("ridge", 0))
+        if self._settings.get("spikes") == "binary" and (hardware := self._hardware()):
+            from loihi_eig.binary import binary_learner
+
+            return binary_learner(layout, hardware, ridge, rate, seed)
         return self._learner_type(layout, self._hardware(), ridge, rate, seed)
 
     def _trainer(self) -> Trainer:

@@ -48,6 +48,8 @@ class NonnegativeSM(CellNetwork):
         threshold: float = 0.0,
         spikes: str = "graded",
         backend: str = "emulator",
+        weight_bits: int = 8,
+        carry: bool = True,
         learning_rate: float | str = "auto",
         n_presentations: int | str = "auto",
         record_every: int | None = None,
@@ -57,6 +59,8 @@ class NonnegativeSM(CellNetwork):
         self.threshold = threshold
         self.spikes = spikes
         self.backend = backend
+        self.weight_bits = weight_bits
+        self.carry = carry
         self.learning_rate = learning_rate
         self.n_presentations = n_presentations
         self.record_every = record_every

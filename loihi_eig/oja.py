@@ -38,6 +38,8 @@ class OjaNeuron(CellNetwork):
         *,
         spikes: str = "graded",
         backend: str = "emulator",
+        weight_bits: int = 8,
+        carry: bool = True,
         learning_rate: float | str = "auto",
         n_presentations: int | str = "auto",
         record_every: int | None = None,
@@ -45,6 +47,8 @@ class OjaNeuron(CellNetwork):
     ) -> None:
         self.spikes = spikes
         self.backend = backend
+        self.weight_bits = weight_bits
+        self.carry = carry
         self.learning_rate = learning_rate
         self.n_presentations = n_presentations
         self.record_every = record_every

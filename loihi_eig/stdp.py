@@ -53,6 +53,8 @@ class STDPNeuron(CellNetwork):
         tau_minus: float = 15.0,
         spikes: str = "binary",
         backend: str = "emulator",
+        weight_bits: int = 8,
+        carry: bool = True,
         learning_rate: float | str = "auto",
         n_presentations: int | str = "auto",
         record_every: int | None = None,
@@ -64,6 +66,8 @@ class STDPNeuron(CellNetwork):
         self.tau_minus = tau_minus
         self.spikes = spikes
         self.backend = backend
+        self.weight_bits = weight_bits
+        self.carry = carry
         self.learning_rate = learning_rate
         self.n_presentations = n_presentations
         self.record_every = record_every

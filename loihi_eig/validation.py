@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.utils import check_array
 
-BACKENDS = ("emulator", "reference", "lava")
+BACKENDS = ("emulator", "reference", "lava", "loihi2")
 CHANNELS_MAX = 16_384
 WHITENED_CHANNELS_MAX = 1024  # in one view: a whitening layer has n² synapses
 COMPONENTS_MAX = 512
@@ -69,6 +69,10 @@ def check_settings(settings: dict[str, Any]) -> None:
         "n_presentations": (lambda v: v == "auto" or is_count(v), "'auto', or a number of rows"),
         "record_every": (lambda v: v is None or is_count(v), "None, or a number of rows"),
         "spikes": (lambda v: v in ("graded", "binary"), "'graded' or 'binary'"),
+        "steps": (lambda v: v == "auto" or (is_count(v) and 4 <= v <= 256), "'auto', or 4 to 256"),
+        "weight_bits": (lambda v: is_count(v) and 4 <= v <= 8, "a whole number from 4 to 8"),
+        "carry": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
+        "update_every": (lambda v: is_count(v) and v in (1, 2, 4, 8), "1, 2, 4 or 8"),
         "threshold": (lambda v: is_number(v, 0, 1) and v < 1, "a number from 0 to below 1"),
         "a_plus": (lambda v: is_number(v, -4, 4), "a number from -4 to 4"),
         "a_minus": (lambda v: is_number(v, -4, 4), "a number from -4 to 4"),

@@ -9,11 +9,15 @@ from loihi_eig.processes.input_neurons import LINK_WEIGHT
 from loihi_eig.processes.plasticity import CARRY_BITS_MAX, FULL_WEIGHT_BITS, Precision
 from loihi_eig.processes.simulator import Simulator
 
+OPTIONS = ("weight_bits", "carry", "steps", "update_every")  # the estimators pass these on
+
 
 class Hardware(NamedTuple):
     backend: str
     weight_bits: int = FULL_WEIGHT_BITS  # of W and M
     carry: bool = True
+    steps: int | str = "auto"  # a sample, in binary spikes
+    update_every: int = 1
     tape: Tape | None = None
 
     def runner(self, circuit: Circuit, state: State) -> Emulator | Simulator | Tape:

@@ -1,0 +1,1 @@
+"""The eigen-networks in binary spikes, from Lava's stock parts alone."""

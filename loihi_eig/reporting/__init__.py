@@ -1,0 +1,5 @@
+"""What a model is made of, and what it costs."""
+
+
+class Reports:
+    """The estimators' methods that report."""

@@ -1,0 +1,5 @@
+"""Models on disk."""
+
+
+class Saves:
+    """The estimators' methods that save."""
