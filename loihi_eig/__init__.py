@@ -2,6 +2,7 @@
 
 from loihi_eig.adaptive import AdaptiveCCA
 from loihi_eig.cca import CCA
+from loihi_eig.comparison import compare
 from loihi_eig.contrastive import ContrastivePCA
 from loihi_eig.cortical import CorticalCCA
 from loihi_eig.generalized import GeneralizedEig
@@ -11,6 +12,8 @@ from loihi_eig.oja import OjaNeuron
 from loihi_eig.pca import PCA
 from loihi_eig.sfa import SFA
 from loihi_eig.stdp import STDPNeuron
+from loihi_eig.storage import load
+from loihi_eig.sweeps import sweep
 
 __all__ = [
     "CCA",
@@ -24,4 +27,7 @@ __all__ = [
     "NonnegativeSM",
     "OjaNeuron",
     "STDPNeuron",
+    "compare",
+    "load",
+    "sweep",
 ]

@@ -7,8 +7,9 @@ from loihi_eig.processes.circuit import Circuit, State
 from loihi_eig.processes.emulator import Emulator
 from loihi_eig.processes.input_neurons import LINK_WEIGHT
 from loihi_eig.processes.plasticity import CARRY_BITS_MAX, FULL_WEIGHT_BITS, Precision
-from loihi_eig.processes.simulator import Simulator
+from loihi_eig.processes.simulator import Chip, Simulator
 
+RUNNERS = {"emulator": Emulator, "lava": Simulator, "loihi2": Chip}
 OPTIONS = ("weight_bits", "carry", "steps", "update_every")  # the estimators pass these on
 
 
@@ -21,7 +22,7 @@ class Hardware(NamedTuple):
     tape: Tape | None = None
 
     def runner(self, circuit: Circuit, state: State) -> Emulator | Simulator | Tape:
-        runner = (Simulator if self.backend == "lava" else Emulator)(circuit, state)
+        runner = RUNNERS[self.backend](circuit, state)
         return self.tape.on(runner) if self.tape else runner
 
     def precision(self, unit: int, hebbian: int, has_gaps: bool = False) -> Precision:

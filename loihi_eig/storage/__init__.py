@@ -3,3 +3,7 @@
 
 class Saves:
     """The estimators' methods that save."""
+
+
+def load() -> None:
+    raise NotImplementedError

@@ -8,3 +8,4 @@ from loihi_eig.processes.simulator.runner import Simulator, import_with_lava, is
 from loihi_eig.processes.simulator.supervisor import LavaError
 
 __all__ = ["LavaError", "Simulator", "import_with_lava", "is_installed"]
+Chip = Simulator
