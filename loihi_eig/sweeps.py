@@ -1,0 +1,5 @@
+"""Many fits at once."""
+
+
+def sweep() -> None:
+    raise NotImplementedError
