@@ -1,31 +1,27 @@
 """What all estimators share. A task adds its rows, its layout, and the meaning of its outputs."""
 
 import copy
-import warnings
 from collections.abc import Sequence
-from typing import Any, ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
-from sklearn.exceptions import ConvergenceWarning, NotFittedError
-from sklearn.utils import check_random_state
-from sklearn.utils.validation import validate_data
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 
 from loihi_eig.activity import Activity, Tape
 from loihi_eig.arrays import Floats
 from loihi_eig.export import Exports
-from loihi_eig.learning.hardware import OPTIONS, Hardware
+from loihi_eig.learning.convergence import Convergence
+from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import Rows
-from loihi_eig.learning.training import Trainer, in_order
+from loihi_eig.learning.training import Course, Deck, in_order, patience
+from loihi_eig.online import OnlineEstimator
 from loihi_eig.processes.networks import Layout
 from loihi_eig.reporting import Reports
 from loihi_eig.storage import Saves
-from loihi_eig.validation import as_rows, check_settings, check_size
-
-Self = TypeVar("Self", bound="EigenNetwork")
+from loihi_eig.validation import check_size
 
 
 class Answer(NamedTuple):
@@ -38,7 +34,7 @@ class Answer(NamedTuple):
 
 
 class EigenNetwork(
-    Exports, Reports, Saves, ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator
+    Exports, Reports, Saves, ClassNamePrefixFeaturesOutMixin, TransformerMixin, OnlineEstimator
 ):
     """A spiking network that learns the top solutions of ``A w = λ B w``.
 
@@ -88,8 +84,8 @@ class EigenNetwork(
         Whether ``fit`` found the weights settled.
     """
 
-    _inputs: ClassVar[tuple[str, ...]] = ("X",)  # the names of the views, in messages
     _learner_type: ClassVar[type[Learner]] = Learner
+    _reading: tuple[Readout, Answer] | None
 
     def __init__(
         self,
@@ -138,26 +134,6 @@ class EigenNetwork(
             return answer._replace(kept=np.argsort(-answer.eigenvalues, kind="stable"))
         return answer
 
-    def _hardware(self) -> Hardware | None:
-        if self.backend == "reference":
-            return None
-        options = {name: self._settings[name] for name in OPTIONS if name in self._settings}
-        return Hardware(self.backend, **options)
-
-    def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
-        """Set up a new network, and return the generator of the rows' order."""
-        self._settings = self.get_params()
-        check_settings(self._settings)
-        seed = int(check_random_state(self.random_state).randint(2**31))
-        rate = None if self.learning_rate == "auto" else float(self.learning_rate)
-        self._learner = self._new_learner(rows.views, rate, seed)
-        validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = rows.views[0]
-        self._history: list[Floats] = []
-        self._reading: tuple[Readout, Answer] | None = None
-        self.converged_ = False
-        return np.random.default_rng(seed)
-
     def _new_learner(self, views: tuple[int, ...], rate: float | None, seed: int) -> Learner:
         k = int(self.n_components or min(views))
         layout = self._layout(views, k)
@@ -169,89 +145,22 @@ class EigenNetwork(
             return binary_learner(layout, hardware, ridge, rate, seed)
         return self._learner_type(layout, self._hardware(), ridge, rate, seed)
 
-    def _trainer(self) -> Trainer:
-        return Trainer(self._learner, self.record_every, self._record)
+    def _course(self, rows: Rows, sample: Parts, rng: np.random.Generator) -> Course:
+        learner = self._learner
+        deck = Deck(rows.n_rows, rng)
+        return Course(deck.deal, Convergence(learner, sample), patience(learner.layout))
+
+    def _conclude(self, rows: Rows) -> None:
+        learner = self._learner
+        # One more pass gives exact variances. PCA's own are close, so it takes it only if cheap.
+        measures = learner.layout.whitened or learner.n_rows >= 4 * rows.n_rows
+        readout = Readout(learner, in_order(rows, learner.chunk_rows) if measures else None)
+        self._reading = readout, self._interpret(readout)
+        self._review(rows.n_rows)
 
     def _record(self) -> None:
         readout = Readout(self._learner)
         self._history.append(components(readout, self._interpret(readout)))
-
-    def _fit(self: Self, X: ArrayLike, rows: Rows) -> Self:
-        model = copy.copy(self)  # so that a failure leaves this one as it was
-        rng = model._begin(X, rows)
-        learner = model._learner
-        presentations = None if self.n_presentations == "auto" else int(self.n_presentations)
-        convergence = model._trainer().fit(rows, rng, presentations)
-        # One more pass gives exact variances. PCA's own are close, so it takes it only if cheap.
-        measures = learner.layout.whitened or learner.n_rows >= 4 * rows.n_rows
-        readout = Readout(learner, in_order(rows, learner.chunk_rows) if measures else None)
-        model._reading = readout, model._interpret(readout)
-        model.converged_ = convergence.halves_agree() if presentations else convergence.is_reached
-        model._review(rows.n_rows)
-        self.__dict__ = model.__dict__
-        if not (presentations or self.converged_):
-            warnings.warn(convergence.complaint(), ConvergenceWarning, stacklevel=3)
-        return self
-
-    def _partial_fit(self: Self, X: ArrayLike, rows: Rows) -> Self:
-        if not self.__sklearn_is_fitted__():
-            model = copy.copy(self)
-            model._begin(X, rows)
-        else:
-            for view, n in enumerate(rows.views):
-                self._check_channels(X, n, view)
-            self._follow_settings()
-            # Only a run on Lava can fail halfway.
-            model = copy.deepcopy(self) if self.backend == "lava" else self
-        model._reading = None
-        model._trainer().stream(rows)
-        self.__dict__ = model.__dict__
-        return self
-
-    def _follow_settings(self) -> None:
-        """Take up what ``set_params`` has changed, if a running network can."""
-        changed = {name for name, was in self._settings.items() if getattr(self, name) is not was}
-        if not changed:
-            return
-        settings = self.get_params()
-        check_settings(settings)
-        changed = {name for name in changed if settings[name] != self._settings[name]}
-        changed -= {"n_presentations", "record_every", "random_state"}
-        if "reference" not in (self.backend, self._settings["backend"]):
-            changed.discard("backend")
-        if changed:
-            name = min(changed)
-            raise ValueError(
-                f"{name} has changed from {self._settings[name]!r} to {settings[name]!r} since "
-                "learning began. Set it back, or call fit to start anew."
-            )
-        if self.backend != self._settings["backend"]:
-            frozen: list[Any] = [self._reading[0].network] if self._reading else []
-            for network in self._chip(), *frozen:
-                network.move_to(self._hardware())
-        self._settings = settings
-
-    def _check_channels(self, X: ArrayLike, n: int, view: int) -> None:
-        if view == 0 and (type(X) is not np.ndarray or hasattr(self, "feature_names_in_")):
-            validate_data(self, X, reset=False, skip_check_array=True)
-        expected = self._learner.layout.views[view]
-        if n != expected:
-            raise ValueError(
-                f"{self._inputs[view]} has {n} features, but {type(self).__name__} is expecting "
-                f"{expected} features as input. Pass the same columns, or call fit to start anew."
-            )
-
-    def _rows(self, data: ArrayLike, name: str = "X") -> NDArray[np.floating]:
-        return as_rows(data, name, type(self).__name__)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "_learner" in self.__dict__
-
-    def _fitted(self) -> Learner:
-        if not self.__sklearn_is_fitted__():
-            name = type(self).__name__
-            raise NotFittedError(f"This {name} is not fitted yet. Call fit or partial_fit first.")
-        return self._learner
 
     def _read(self) -> tuple[Readout, Answer]:
         learner = self._fitted()
@@ -336,26 +245,8 @@ class EigenNetwork(
         return self._chip().saturations()
 
     @property
-    def n_samples_seen_(self) -> int:
-        return self._fitted().n_rows
-
-    @property
-    def n_skipped_(self) -> int:
-        return self._fitted().statistics.n_skipped
-
-    @property
-    def n_restarts_(self) -> int:
-        return self._fitted().n_restarts
-
-    @property
     def _n_features_out(self) -> int:
         return len(self.eigenvalues_)
-
-    def _chip(self) -> Any:
-        network = self._fitted().network
-        if self._settings["backend"] == "reference":
-            raise AttributeError("The reference has no synapses or spikes. Use backend='emulator'.")
-        return network
 
 
 def components(readout: Readout, answer: Answer) -> Floats:

@@ -46,6 +46,7 @@ class GeneralizedEig(RidgedNetwork):
             len(targets),
             (targets.shape[1],),
             lambda index: paired(chosen(targets, index), chosen(backgrounds, index)),
+            targets,
         )
 
     def _layout(self, views: tuple[int, ...], k: int) -> Layout:

@@ -100,6 +100,6 @@ class ICA(EigenNetwork):
                     f"Component {place} and another source have excess kurtoses "
                     f"{kurtoses[output]:.2f} and {kurtoses[other]:.2f}, too alike for FOBI to "
                     "separate: they may still be mixed. Give more rows, or keep fewer components.",
-                    stacklevel=4,
+                    stacklevel=5,
                 )
                 return

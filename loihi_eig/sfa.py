@@ -26,14 +26,17 @@ class SFA(RidgedNetwork):
     array([1.])
     """
 
+    _last_row: np.ndarray | None = None
+
     def fit(self, X: ArrayLike, y: object = None, *, lengths: ArrayLike | None = None) -> "SFA":
         """Start anew on X (N, n). ``lengths`` splits it into episodes, whose joins teach nothing.
 
         Each row is shuffled together with the one before it.
         """
-        rows = self._rows(X)
-        self._fit(X, steps(rows, lengths, None))
-        self._last_row = None if lengths is not None else rows[-1].astype(np.float64)
+        series = steps(self._rows(X), lengths, None)
+        self._fit(X, series)
+        if lengths is None:
+            self._remember(series, series.n_rows)
         return self
 
     def partial_fit(
@@ -44,9 +47,14 @@ class SFA(RidgedNetwork):
         Without ``lengths``, X goes on from the last row. With it, X starts a new episode.
         """
         rows = self._rows(X)
-        self._partial_fit(X, steps(rows, lengths, getattr(self, "_last_row", None)))
-        self._last_row = rows[-1].astype(np.float64)
-        return self
+        return self._partial_fit(X, steps(rows, lengths, self._last_row))
+
+    def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
+        self._last_row = None
+        return super()._begin(X, rows)
+
+    def _remember(self, rows: Rows, done: int) -> None:
+        self._last_row = chosen(rows.first, slice(done - 1, done))[0].copy()
 
     def _layout(self, views: tuple[int, ...], k: int) -> Layout:
         return Layout(views, k, whitened=True, ordered=bool(self.ordered), contrasted=True)
@@ -72,7 +80,7 @@ def steps(X: NDArray[np.floating], lengths: ArrayLike | None, last_row: np.ndarr
         pairs.groups[::2][starts[times]] = ABSENT
         return pairs
 
-    return Rows(len(X), (X.shape[1],), parts)
+    return Rows(len(X), (X.shape[1],), parts, X)
 
 
 def episode_starts(lengths: ArrayLike, n_rows: int) -> NDArray[np.intp]:

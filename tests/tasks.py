@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import loihi_eig
 import problems
 
 
@@ -26,6 +27,27 @@ SMALL = {
 }
 every_task = pytest.mark.parametrize("task", SMALL)
 both_backends = pytest.mark.parametrize("backend", ["emulator", "reference"])
+# The task whose data each estimator takes.
+ESTIMATORS = {
+    "PCA": "pca",
+    "ICA": "ica",
+    "SFA": "sfa",
+    "CCA": "cca",
+    "ContrastivePCA": "contrastive",
+    "GeneralizedEig": "generalized",
+    "CorticalCCA": "cca",
+    "AdaptiveCCA": "cca",
+    "OjaNeuron": "pca",
+    "NonnegativeSM": "pca",
+    "STDPNeuron": "sfa",
+}
+every_estimator = pytest.mark.parametrize("name", ESTIMATORS)
+
+
+def small(name, rows, seed=0, **settings):
+    """An estimator of this name, and data for it."""
+    model = getattr(loihi_eig, name)(random_state=seed, **settings)
+    return model, SMALL[ESTIMATORS[name]](seed, rows).data
 
 
 def rows_of(case, start, stop=None):

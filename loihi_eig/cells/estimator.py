@@ -1,25 +1,45 @@
 """What OjaNeuron, NonnegativeSM and STDPNeuron share, on top of the other estimators' base."""
 
-import copy
-import warnings
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.exceptions import ConvergenceWarning
 
 from loihi_eig.arrays import Floats
 from loihi_eig.base import EigenNetwork
 from loihi_eig.cells.cells import Cells
 from loihi_eig.cells.learner import CellLearner, Reading
+from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.rows import Rows, plain
 from loihi_eig.learning.statistics import TARGET
-from loihi_eig.learning.training import Deck, survey
+from loihi_eig.learning.training import Course, Deck, in_time_order
 from loihi_eig.validation import check_size
 
 Self = TypeVar("Self", bound="CellNetwork")
 
 PRESENTATIONS_MAX = 2**21  # rows, or one pass if that is more
+
+
+class Settling(NamedTuple):
+    """Judges by the schedule, which compares its own averages."""
+
+    learner: CellLearner
+
+    @property
+    def is_reached(self) -> bool:
+        return bool(self.learner.schedule.has_settled)
+
+    def check(self) -> bool:
+        return self.is_reached
+
+    def halves_agree(self) -> bool:
+        return self.is_reached
+
+    def complaint(self) -> str:
+        return (
+            f"The weights had not settled after {self.learner.n_rows:,} rows. The first two "
+            "eigenvalues may be nearly equal. Set n_presentations higher."
+        )
 
 
 class CellNetwork(EigenNetwork):
@@ -36,23 +56,7 @@ class CellNetwork(EigenNetwork):
 
     def fit(self: Self, X: ArrayLike, y: object = None) -> Self:
         """Start anew, and pass over the rows of X (N, n) until learning has settled."""
-        rows = plain(self._rows(X))
-        model = copy.copy(self)  # so that a failure leaves this one as it was
-        rng = model._begin(X, rows)
-        survey(model._learner, rows, rng)
-        if not model._learner.statistics.variance.any():
-            raise ValueError("X varies in no direction. Give rows that differ.")
-        model._train(rows, rng)
-        model._current()
-        self.__dict__ = model.__dict__
-        if self.n_presentations == "auto" and not self.converged_:
-            warnings.warn(
-                f"The weights had not settled after {self.n_samples_seen_:,} rows. The first two "
-                "eigenvalues may be nearly equal. Set n_presentations higher.",
-                ConvergenceWarning,
-                stacklevel=2,
-            )
-        return self
+        return self._fit(X, plain(self._rows(X)))
 
     def partial_fit(self: Self, X: ArrayLike, y: object = None) -> Self:
         """Present each row of X (N, n) once, in order."""
@@ -63,21 +67,16 @@ class CellNetwork(EigenNetwork):
         check_size(views, self._inputs, 1, whitened=False)
         return CellLearner(cells, self._hardware(), rate, seed)
 
-    def _train(self, rows: Rows, rng: np.random.Generator) -> None:
-        learner, trainer = self._learner, self._trainer()
-        is_auto = self.n_presentations == "auto"
-        total = max(PRESENTATIONS_MAX, rows.n_rows) if is_auto else int(self.n_presentations)
+    def _course(self, rows: Rows, sample: Parts, rng: np.random.Generator) -> Course:
+        learner = self._learner
+        if not learner.statistics.variance.any():
+            raise ValueError("X varies in no direction. Give rows that differ.")
+        is_timed = learner.cells.kernel is not None
+        choose = in_time_order(learner, rows) if is_timed else Deck(rows.n_rows, rng).deal
+        return Course(choose, Settling(learner), PRESENTATIONS_MAX)
 
-        def in_time_order(count: int) -> np.ndarray:
-            return (learner.n_rows + np.arange(count)) % rows.n_rows
-
-        choose = in_time_order if learner.cells.kernel else Deck(rows.n_rows, rng).deal
-        while learner.n_rows < total:
-            trainer.present(rows, choose, total - learner.n_rows)
-            self.converged_ = learner.schedule.has_settled
-            if is_auto and self.converged_ and learner.n_rows >= rows.n_rows:
-                break
-        learner.is_stream = True
+    def _conclude(self, rows: Rows) -> None:
+        self._current()
 
     def _record(self) -> None:
         self._history.append(self._filters(self._learner.read()))

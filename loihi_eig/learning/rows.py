@@ -18,6 +18,7 @@ class Rows(NamedTuple):
     n_rows: int
     views: tuple[int, ...]
     parts: Callable[[Index], Parts]
+    first: Array  # the first array that they come from
 
 
 def chosen(X: Array, index: Index) -> Array:
@@ -37,7 +38,7 @@ def plain(*views: Array, groups: NDArray[np.int8] | None = None) -> Rows:
             np.zeros(len(values[0]), np.int8) if groups is None else groups[index],
         )
 
-    return Rows(len(views[0]), tuple(view.shape[1] for view in views), parts)
+    return Rows(len(views[0]), tuple(view.shape[1] for view in views), parts, views[0])
 
 
 def paired(targets: Array, backgrounds: Array) -> Parts:

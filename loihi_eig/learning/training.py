@@ -1,12 +1,16 @@
 """The two ways to train: once through a stream, or over shuffled rows until the weights settle."""
 
+import copy
 from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
 from loihi_eig.learning import encoder
-from loihi_eig.learning.convergence import Convergence
+from loihi_eig.learning.interruption import HeldInterrupt
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.rows import Index, Rows
 from loihi_eig.processes.networks import Layout
@@ -14,45 +18,126 @@ from loihi_eig.processes.networks import Layout
 # fit gives up after so many rows, or rows times whitening synapses; but not within the first pass.
 PRESENTATIONS_MAX, WORK_MAX = 2**23, 4e11
 SAMPLE_ROWS = 2048
+WATCHERS: ContextVar[tuple[Callable[[int], object], ...]] = ContextVar("watchers", default=())
+
+
+@contextmanager
+def watching(callback: Callable[[int], object]) -> Iterator[None]:
+    """Have ``fit`` and ``partial_fit``, on this thread, call ``callback(rows_just_learned)``.
+
+    The model is whole during the call, so it can be read or saved. Raising ``KeyboardInterrupt``
+    there stops learning as Ctrl-C does.
+    """
+    token = WATCHERS.set((*WATCHERS.get(), callback))
+    try:
+        yield
+    finally:
+        WATCHERS.reset(token)
+
+
+class Judge(Protocol):
+    """Says whether the weights have settled."""
+
+    @property
+    def is_reached(self) -> bool: ...
+
+    def check(self) -> bool: ...
+
+    def halves_agree(self) -> bool: ...
+
+    def complaint(self) -> str: ...
+
+
+class Course(NamedTuple):
+    """How ``fit`` goes over the rows."""
+
+    choose: Callable[[int], Index]  # the next so many
+    judge: Judge
+    patience: int  # rows
 
 
 class Trainer:
-    """Cuts rows into chunks, and calls ``pause`` each time ``pause_every`` rows are learned."""
+    """Cuts rows into chunks, which end at least every ``pause_every`` rows.
+
+    After each it calls ``pause`` with the number of rows done. Ctrl-C takes effect between
+    chunks, but does not wait for one that ``is_slow``: that one is undone.
+    """
 
     def __init__(
-        self, learner: Learner, pause_every: int | None, pause: Callable[[], None]
+        self, learner: Learner, pause_every: int | None, pause: Callable[[int], None], is_slow: bool
     ) -> None:
         self.learner, self.pause_every, self.pause = learner, pause_every, pause
+        self.is_slow, self.watchers, self.interrupt = is_slow, WATCHERS.get(), HeldInterrupt()
+        self.done, self.is_whole = 0, True
 
-    def present(self, rows: Rows, choose: Callable[[int], Index], most: int) -> int:
-        """Learn one chunk of at most ``most`` rows; ``choose(count)`` picks them."""
+    def may_keep(self, error: BaseException) -> bool:
+        """Whether the error is a wish to stop, which has left something learned."""
+        return isinstance(error, KeyboardInterrupt) and self.is_whole and self.done > 0
+
+    def may_fail(self, n_rows: int) -> bool:
+        """Whether so many rows need more than one run of compiled code, which raises nothing."""
+        return self.is_slow or bool(self.watchers) or n_rows >= self.rows_to_pause()
+
+    def rows_to_pause(self) -> int:
         learner = self.learner
-        count = min(most, learner.chunk_rows, learner.rows_to_checkpoint)
+        count = min(learner.chunk_rows, learner.rows_to_checkpoint)
         if self.pause_every:
-            count = min(count, self.pause_every - learner.n_rows % self.pause_every)
-        learner.learn(rows.parts(choose(count)), count)
-        if self.pause_every and learner.n_rows % self.pause_every == 0:
-            self.pause()
+            return min(count, self.pause_every - learner.n_rows % self.pause_every)
         return count
 
-    def stream(self, rows: Rows) -> None:
-        done = 0
-        while done < rows.n_rows:
-            done += self.present(rows, lambda n, at=done: slice(at, at + n), rows.n_rows - done)  # type: ignore[misc]
+    def present(self, rows: Rows, index: Index, count: int) -> None:
+        parts = rows.parts(index)
+        if self.is_slow or not self.learner.n_rows:  # the first chunk may have to be compiled
+            self.learn_or_undo(parts, count)
+        else:
+            self.is_whole = False
+            self.learner.learn(parts, count)
+        self.done += count
+        self.pause(self.done)
+        self.is_whole = True
+        for watcher in self.watchers:
+            watcher(count)
+        self.interrupt.deliver()
 
-    def fit(self, rows: Rows, rng: np.random.Generator, presentations: int | None) -> Convergence:
-        """Present so many rows; or, given None, as many as it takes."""
-        learner = self.learner
-        sample = survey(learner, rows, rng)
-        convergence, deck = Convergence(learner, sample), Deck(rows.n_rows, rng)
-        total = presentations or max(patience(learner.layout), rows.n_rows)
-        while learner.n_rows < total:
-            self.present(rows, deck.deal, total - learner.n_rows)
-            may_stop = not (presentations or learner.block_rows) and learner.n_rows >= rows.n_rows
-            if may_stop and convergence.check():
-                break
-        learner.is_stream = True
-        return convergence
+    def learn_or_undo(self, parts: encoder.Parts, count: int) -> None:
+        before = snapshot(self.learner)
+        try:
+            self.is_whole, self.interrupt.is_lifted = False, True
+            self.interrupt.deliver()
+            self.learner.learn(parts, count)
+            self.interrupt.is_lifted = False
+        except BaseException:
+            self.interrupt.is_lifted = False
+            self.learner.__dict__, self.is_whole = before.__dict__, True
+            raise
+
+    def stream(self, rows: Rows) -> None:
+        with self.interrupt:
+            while self.done < rows.n_rows:
+                count = min(rows.n_rows - self.done, self.rows_to_pause())
+                self.present(rows, slice(self.done, self.done + count), count)
+
+    def fit(self, rows: Rows, course: Course, presentations: int | None) -> bool:
+        """Present so many rows; or, given None, as many as it takes. Return whether it settled."""
+        learner, total = self.learner, presentations or max(course.patience, rows.n_rows)
+        with self.interrupt:
+            try:
+                while self.done < total:
+                    count = min(total - self.done, self.rows_to_pause())
+                    self.present(rows, course.choose(count), count)
+                    may_stop = not (presentations or learner.block_rows)
+                    if may_stop and self.done >= rows.n_rows and course.judge.check():
+                        break
+            finally:
+                learner.is_stream = True
+        return course.judge.halves_agree() if presentations else course.judge.is_reached
+
+
+def snapshot(learner: Any) -> Any:
+    """A copy to go back to. It shares what is never written, which is what is slow to copy."""
+    spans = learner.window.spans if hasattr(learner, "window") else []
+    shared = [getattr(learner.network, "circuit", None), *spans]
+    return copy.deepcopy(learner, {id(part): part for part in shared})
 
 
 def survey(learner: Learner, rows: Rows, rng: np.random.Generator) -> encoder.Parts:
@@ -92,3 +177,8 @@ class Deck:
             self.order = np.append(self.order, self.rng.permuted(self.passes, axis=1))
         dealt, self.order = self.order[:count], self.order[count:]
         return dealt
+
+
+def in_time_order(learner: Learner, rows: Rows) -> Callable[[int], Index]:
+    """Row numbers, pass after pass as they stand."""
+    return lambda count: (learner.n_rows + np.arange(count)) % rows.n_rows
