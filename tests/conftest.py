@@ -1,10 +1,15 @@
 import pytest
 
-from loihi_eig.processes.simulator import is_installed
+from loihi_eig.processes.simulator import has_extension, is_installed
+
+NEEDS = {
+    "lava": (is_installed, "Lava is not installed"),
+    "hardware": (has_extension, "needs a Loihi 2, and Intel's extension of Lava is not installed"),
+}
 
 
 def pytest_collection_modifyitems(items):
-    if not is_installed():
-        for item in items:
-            if item.get_closest_marker("lava"):
-                item.add_marker(pytest.mark.skip(reason="Lava is not installed"))
+    for item in items:
+        for marker, (is_present, reason) in NEEDS.items():
+            if item.get_closest_marker(marker) and not is_present():
+                item.add_marker(pytest.mark.skip(reason=reason))

@@ -21,6 +21,7 @@ from loihi_eig.processes.emulator.transport import read_back
 from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.simulator.network import Network, SubNetworkModel, dendrite_row
 from loihi_eig.processes.simulator.neurons import Neurons, PyNeuronsModel, compile_step
+from loihi_eig.processes.simulator.runner import by_step
 from loihi_eig.processes.simulator.stock_neurons import Probe, PyProbeModel
 from loihi_eig.processes.simulator.synapses import (
     ResumedLearningDense,
@@ -85,11 +86,8 @@ class GraphRun:
         """The final state, and the logs of the output, by sample, and of ``recorded``, by step."""
         infrastructure.SharedMemoryManager = AnonymousMemory
         circuit, samples = self.circuit, self.samples
-        data = np.zeros((circuit.channels, len(samples) * circuit.steps), np.int32)
-        every = 1 if circuit.streamed else circuit.steps
-        data[:, ::every] = samples.reshape(-1, circuit.channels).T
         network = self.network = Network(circuit, self.state, self.lengths)
-        RingBuffer(data=data).s_out.connect(network.s_in)
+        RingBuffer(data=by_step(circuit, samples)).s_out.connect(network.s_in)
         network.create_runtime(Loihi2SimCfg(exception_proc_model_map=MODELS))
         present(network, len(samples))
         read_state(network)
@@ -122,10 +120,17 @@ def present(network: Network, n_samples: int) -> None:
 
 
 def read_state(network: Network) -> None:
-    circuit, state, parts = network.circuit, network.state, network.parts
-    for name, *_ in circuit.populations:
+    state = network.state
+    for name, *_ in network.circuit.populations:
         state.arrays[f"{name}.registers"][:] = network.recorders[name].registers.get()
         state.arrays[f"{name}.spikes"] += int(network.recorders[name].n_spikes.get().item())
+    read_synapses(network)
+
+
+def read_synapses(network: Network) -> None:
+    """What each projection has learned, and the input that it has under way."""
+    circuit, state, parts = network.circuit, network.state, network.parts
+    for name, *_ in circuit.populations:
         state.arrays[f"{name}.dendrites"][:] = 0
     for projection in circuit.projections:
         synapses, row = parts[projection.name], dendrite_row(circuit, projection)

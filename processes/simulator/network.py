@@ -9,8 +9,8 @@ from lava.magma.core.process.ports.ports import InPort, OutPort
 from lava.magma.core.process.process import AbstractProcess
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
 
-from loihi_eig.processes.circuit import Circuit, Projection, State
-from loihi_eig.processes.lif import is_lif
+from loihi_eig.processes.circuit import Circuit, Population, Projection, State
+from loihi_eig.processes.lif import DECAY_MAX, is_lif, lif_population
 from loihi_eig.processes.rules import POST_TRACES
 from loihi_eig.processes.simulator.neurons import DENDRITE_PORTS, Neurons
 from loihi_eig.processes.simulator.stock_neurons import Probe, stock_lif
@@ -25,17 +25,35 @@ class Network(AbstractProcess):
     holds the Process of each population and projection, by name. ``logs`` asks populations
     for a log of (length, steps between entries), which ``recorders`` then keep: the population's
     own Process, or a probe beside a ``LIF``. Without ``logs`` there are no probes.
+
+    ``for_chip`` leaves out what only a CPU can run. Input spikes then go straight to the synapses,
+    and these start their step count and random generators anew.
     """
 
     def __init__(
-        self, circuit: Circuit, state: State, logs: dict[str, tuple[int, int]] | None = None
+        self,
+        circuit: Circuit,
+        state: State,
+        logs: dict[str, tuple[int, int]] | None = None,
+        for_chip: bool = False,
     ) -> None:
         super().__init__()
+        self.for_chip = for_chip
         self.circuit, self.state, self.logs = circuit, copy.deepcopy(state), logs or {}
         self.parts: dict[str, AbstractProcess] = {}
         self.recorders: dict[str, AbstractProcess] = {}
         self.s_in = InPort(shape=(circuit.channels,))
         self.s_out = OutPort(shape=(circuit.population(circuit.output).size,))
+
+
+def is_relay(circuit: Circuit, population: Population) -> bool:
+    """Whether these ``LIF`` neurons only repeat all of the input spikes, on the same step."""
+    is_fed = any(projection.target == population.name for projection in circuit.projections)
+    relay = lif_population(
+        population.name, circuit.channels, circuit.steps, channel=0, du=DECAY_MAX, dv=DECAY_MAX
+    )
+    is_alike = population._replace(model=relay.model) == relay
+    return is_lif(population.model) and is_alike and not is_fed
 
 
 def dendrite_row(circuit: Circuit, projection: Projection) -> int:
@@ -51,6 +69,8 @@ class SubNetworkModel(AbstractSubProcessModel):
         circuit, state, parts = proc.circuit, proc.state, proc.parts
         for population in circuit.populations:
             name = population.name
+            if proc.for_chip and is_relay(circuit, population):
+                continue
             registers = state.arrays[f"{name}.registers"]
             log = proc.logs.get(name, (1, circuit.steps))
             if is_lif(population.model):
@@ -68,9 +88,12 @@ class SubNetworkModel(AbstractSubProcessModel):
 
         fed = set()
         for projection in circuit.projections:
-            synapses = parts[projection.name] = connection(circuit, projection, state)
+            synapses = parts[projection.name] = connection(
+                circuit, projection, state, not proc.for_chip
+            )
             target, row = parts[projection.target], dendrite_row(circuit, projection)
-            parts[projection.source].s_out.connect(synapses.s_in)
+            source = parts[projection.source].s_out if projection.source in parts else proc.s_in
+            source.connect(synapses.s_in)
             is_stock = is_lif(circuit.population(projection.target).model)
             synapses.a_out.connect(
                 target.a_in if is_stock else getattr(target, DENDRITE_PORTS[row])

@@ -8,7 +8,7 @@ from unittest import mock
 import numpy as np
 
 from loihi_eig.processes.circuit import Circuit, Integers, Recording, State
-from loihi_eig.processes.simulator.supervisor import supervise
+from loihi_eig.processes.simulator.supervisor import Job, supervise
 
 SAMPLES_A_GRAPH = 2048  # a graph holds its whole input and output
 
@@ -29,6 +29,13 @@ def import_with_lava(module: str) -> ModuleType:
         return importlib.import_module(f"{__package__}.{module}")
 
 
+def by_step(circuit: Circuit, samples: Integers) -> Integers:
+    """What ``s_in`` takes on each step: (channels, steps)."""
+    data = np.zeros((circuit.channels, len(samples) * circuit.steps), np.int32)
+    data[:, :: 1 if circuit.streamed else circuit.steps] = samples.reshape(-1, circuit.channels).T
+    return data
+
+
 class Simulator:
     """Each run builds Lava's graph from ``state``, and stops it again.
 
@@ -42,12 +49,11 @@ class Simulator:
     def run(self, samples: Integers, recording: Recording | None = None) -> Integers:
         """Present samples (N, channels); return the output's registers (N, registers, neurons)."""
         circuit, samples = self.circuit, self.circuit.as_samples(samples)
-        graphs = import_with_lava("graph_run")
         recorded = recording.populations if recording else ()
         final, runs = self.state, [self._empty_logs(recorded)]
         for at in range(0, len(samples), SAMPLES_A_GRAPH):
             part = samples[at : at + SAMPLES_A_GRAPH]
-            final, run = supervise(graphs.GraphRun(circuit, final, part, recorded))
+            final, run = supervise(self._job(final, part, recorded))
             runs.append(run)
         for key, array in final.arrays.items():
             self.state.arrays[key][...] = array
@@ -58,6 +64,9 @@ class Simulator:
             recording.registers = {name: logs[name][:, 1:] for name in recorded}
         every = circuit.steps if circuit.output in recorded else 1
         return logs[circuit.output][every - 1 :: every, 1:].copy()
+
+    def _job(self, state: State, samples: Integers, recorded: tuple[str, ...]) -> Job:
+        return import_with_lava("graph_run").GraphRun(self.circuit, state, samples, recorded)
 
     def _empty_logs(self, recorded: tuple[str, ...]) -> dict[str, Integers]:
         populations = map(self.circuit.population, (self.circuit.output, *recorded))

@@ -19,7 +19,7 @@ GRACE_SECONDS = 2.0
 
 
 class LavaError(RuntimeError):
-    """Lava's simulator failed. The state is as it was before the run."""
+    """A run on Lava failed. The state is as it was before the run."""
 
 
 class Job(Protocol):
@@ -45,7 +45,7 @@ def supervise(job: Job) -> Any:
     finally:
         _dismiss(child, ours)
     if fault:
-        raise LavaError(f"Lava's simulator stopped: {fault}")
+        raise LavaError(f"Lava stopped: {fault}")
     return result
 
 

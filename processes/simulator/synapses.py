@@ -37,7 +37,9 @@ def learned_variables(projection: Projection, state: State) -> dict[str, np.ndar
     return {"weights": weights, "tag_1": tags, "tag_2": marks, **read}
 
 
-def connection(circuit: Circuit, projection: Projection, state: State) -> Dense | Sparse:
+def connection(
+    circuit: Circuit, projection: Projection, state: State, resumed: bool
+) -> Dense | Sparse:
     weights = state.arrays[f"{projection.name}.weights"].astype(np.int32)
     limits.check_even(f"{projection.name}.weights", weights)  # Lava would round them in silence
     is_binary = is_lif(circuit.population(projection.source).model)
@@ -52,7 +54,7 @@ def connection(circuit: Circuit, projection: Projection, state: State) -> Dense 
     if projection.rule is None or projection.frozen:
         return Dense(weights=weights, **shared)
     graded = projection.rule.graded
-    process = (ResumedLearningDense if state.samples else LearningDense)(
+    process = (ResumedLearningDense if resumed and state.samples else LearningDense)(
         weights=weights,
         learning_rule=lava_rule(projection.rule, circuit),
         graded_spike_cfg=GradedSpikeCfg.OVERWRITE if graded else GradedSpikeCfg.USE_REGULAR_IMPULSE,
