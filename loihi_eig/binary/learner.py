@@ -1,0 +1,94 @@
+"""Drive the binary network through a stream, and refuse what stock parts cannot do."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from loihi_eig.binary.network import BinaryNetwork
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.learning.learner import Learner
+from loihi_eig.learning.moments import Moments
+from loihi_eig.learning.statistics import inverse_root
+from loihi_eig.learning.whitening import WhiteningPhase
+from loihi_eig.processes.networks import Layout
+
+STEPS = 32
+PERIOD_MAX = 512  # steps between updates: the slowest clock is u9
+INPUT_RANGE = 3.5  # deviations of the widest channel. A larger row is spread over copies.
+
+
+class BinaryLearner(Learner):
+    network: Any
+
+    def new_network(self, hardware: Hardware | None) -> Any:
+        assert hardware is not None
+        seed = int(self.ridge_rng.integers(2**63))
+        return BinaryNetwork(self.layout, self.initial, hardware, seed)
+
+    def begin(self) -> None:
+        super().begin()
+        self.whitening = WhiteningPhase(self.layout._replace(whitened=False), 0)  # has no layers
+
+    def open_block(self, rescaled: float) -> None:
+        layout, network, statistics = self.layout, self.network, self.statistics
+        scaling = statistics.scaling
+        widest = (statistics.variance * scaling.gain**2 + scaling.ridge**2).max()
+        network.input_range = INPUT_RANGE * math.sqrt(widest or 1.0)
+        statistics.scaling = scaling._replace(channel_limit=network.input_range)
+        super().open_block(rescaled)
+        self.pace = self.pace._replace(rates=self.pace.rates._replace(forward=network.rates))
+        # Spike counts are too noisy for eigenvalues, so those are measured with the filters.
+        spans = self.window.spans
+        weights = spans[-1].weights if spans and spans[-1].reads else network.weights()
+        filters = np.linalg.solve(weights.lateral, weights.forward)
+        if not layout.whitened:
+            filters *= inverse_root((filters**2).sum(axis=1, keepdims=True))
+        self.last_filters, self.measured = np.ascontiguousarray(filters), Moments.zeros(layout)
+
+
+def binary_learner(
+    layout: Layout, hardware: Hardware, ridge: float, rate: float | None, seed: int
+) -> BinaryLearner:
+    if hardware.steps == "auto":
+        hardware = hardware._replace(steps=STEPS)
+    check_binary(layout, hardware)
+    return BinaryLearner(layout, hardware, ridge, rate, seed)
+
+
+def check_binary(layout: Layout, hardware: Hardware) -> None:
+    steps, every = int(hardware.steps), hardware.update_every
+    refusals = (
+        (
+            layout.norm_weighted,
+            "ICA weighs each row by its whitened norm, which a stock LIF cannot square. "
+            "Use spikes='graded'.",
+        ),
+        (
+            not layout.ordered,
+            "ordered=False needs M to settle, which takes more steps than a rate code has. "
+            "Use ordered=True, or spikes='graded'.",
+        ),
+        (
+            not hardware.carry,
+            "carry=False leaves no update small enough for spike traces. "
+            "Use carry=True, or spikes='graded'.",
+        ),
+        (
+            steps & (steps - 1),
+            f"steps={steps} does not fit the rules' clock, whose period is a power of two. "
+            f"Use {1 << steps.bit_length() - 1} or {1 << steps.bit_length()}.",
+        ),
+        (
+            steps * every > PERIOD_MAX,
+            f"steps={steps} times update_every={every} is past the slowest clock, "
+            f"{PERIOD_MAX} steps. Lower one of them.",
+        ),
+        (
+            layout.contrasted and every > 1,
+            f"update_every={every} would skip A's and B's samples unevenly. Use update_every=1.",
+        ),
+    )
+    for is_refused, reason in refusals:
+        if is_refused:
+            raise ValueError(f"With spikes='binary', {reason}")

@@ -1,0 +1,195 @@
+"""The learning network in binary spikes: present samples, and read and write the synapses."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from loihi_eig.arrays import Floats
+from loihi_eig.binary import code
+from loihi_eig.binary.formats import Demand, choose_formats, timing_for
+from loihi_eig.binary.frozen import FrozenBinaryNetwork
+from loihi_eig.learning.encoder import SampleForm
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.learning.schedule import Pace
+from loihi_eig.learning.weights import Weights
+from loihi_eig.processes import binary_eigen as eigen
+from loihi_eig.processes import chip, limits
+from loihi_eig.processes.circuit import Circuit, Integers, State
+from loihi_eig.processes.networks import Layout
+
+PLASTIC = ("forward", "lateral")
+OUTPUT_RANGE = 3.5  # deviations, for a Gaussian output; more as the root of its kurtosis
+GATED_RANGE = 4.5  # where outputs have a deviation of about 1
+SILENT = 0.1  # the squared norm of a filter that has collapsed
+SIGNALS = 5  # the rows of a graded neuron's signals: its output, two currents and two errors
+OUTPUT, ERROR = 0, 3
+
+
+class BinaryNetwork:
+    signal_unit = 1.0
+    form = SampleForm()
+
+    def __init__(self, layout: Layout, weights: Weights, hardware: Hardware, seed: int) -> None:
+        self.layout, self.hardware = layout, hardware
+        self.timing = timing_for(int(hardware.steps), hardware.update_every)
+        self.rng = np.random.default_rng(seed)
+        k, self.input_range, self.n_clipped = layout.n_outputs, 1.0, 0
+        self.variances = np.ones(k)
+        self.histogram = np.zeros((k, self.timing.steps + 1), np.int64)  # of this block's counts
+        self.tails = np.zeros((2, k))  # Σ y² and Σ y⁴, lately
+        self.design(weights, np.full(k, 0.01))
+        self.state = State.at_rest(self.circuit)
+        for name in PLASTIC:  # at 0, a trace would stand for the most negative value
+            for side, trace in zip(("pre", "post"), self.timing.traces, strict=True):
+                self.state.arrays[f"{name}.{side}"][0] = -trace.offset
+        self.reset(weights)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "runner": None}
+
+    @property
+    def presented(self) -> int:
+        return self.state.samples
+
+    @property
+    def is_gated(self) -> bool:
+        return self.layout.whitened
+
+    @property
+    def output_units(self) -> Floats:
+        """The output that a neuron's full rate stands for."""
+        return self.formats.input_range / self.formats.gains
+
+    def design(self, weights: Weights, speeds: Floats) -> None:
+        ranges = np.full_like(speeds, GATED_RANGE)
+        if not self.is_gated:
+            squares, fourths = self.tails
+            ranges = OUTPUT_RANGE * np.sqrt(
+                np.maximum(self.variances, fourths / (3 * squares + 1e-300))
+            )
+        demand = Demand(speeds, self.variances, self.input_range, ranges)
+        self.formats = choose_formats(weights, demand, self.timing, self.hardware, self.is_gated)
+        k, n = weights.forward.shape
+        self.circuit: Circuit = eigen.learning_circuit(n, k, self.timing.steps, *self.formats[:2])
+        limits.check(self.circuit)
+        self.runner: Any = None
+
+    def write(self, weights: Weights, marks: Floats) -> None:
+        arrays, formats, k = self.state.arrays, self.formats, self.layout.n_outputs
+        below = np.tri(k, k, -1)
+        values = weights.forward * formats.scales, weights.lateral * below * formats.lateral_scales
+        for name, pathway, synapses in zip(PLASTIC, formats[:2], values, strict=True):
+            encoded = pathway.precision.encode(code.on_and_off(synapses))
+            arrays[f"{name}.weights"][:], arrays[f"{name}.tags"][:] = encoded
+            arrays[f"{name}.sums"][:] = 0
+        arrays["forward.marks"][:] = np.minimum(np.rint(marks), chip.MARK_MAX)[:, None]
+        arrays["lateral.marks"][:] = formats.lateral.precision.mark * np.tile(below, 2)
+        fixed = eigen.reset_weights(formats.resets) | eigen.interneuron_weights(k)
+        for name, synapses in fixed.items():
+            arrays[f"{name}.weights"][:] = synapses
+
+    def reset(self, weights: Weights) -> None:
+        self.tails[:] = self.histogram[:] = 0
+        self.design(weights, self.formats.speeds)
+        self.write(weights, np.full(self.layout.n_outputs, eigen.GATE_ZERO))
+
+    def in_real_units(self, forward: np.ndarray, lateral: np.ndarray, reads: int) -> Weights:
+        inhibition = np.tril(code.difference(lateral) / self.formats.lateral_scales, -1)
+        diagonal = reads * np.eye(len(inhibition))
+        return Weights(code.difference(forward) / self.formats.scales, inhibition + diagonal)
+
+    def weights(self) -> Weights:
+        arrays = self.state.arrays
+        forward, lateral = (
+            pathway.precision.decode(arrays[f"{name}.weights"], arrays[f"{name}.tags"])
+            for name, pathway in zip(PLASTIC, self.formats[:2], strict=True)
+        )
+        return self.in_real_units(forward, lateral, 1)
+
+    def weight_sums(self, reads: int) -> Weights:
+        arrays = self.state.arrays
+        return self.in_real_units(arrays["forward.sums"], arrays["lateral.sums"], reads)
+
+    def tune(self, pace: Pace) -> None:
+        """Start a block: fit the gains and formats to the rates and to the sizes lately seen."""
+        weights, units, resets = self.weights(), self.output_units, self.formats.resets
+        steps, k = self.timing.steps, self.layout.n_outputs
+        if self.is_gated:  # nothing pulls M back to I under this rule, and the filters stay
+            weights = Weights(np.linalg.solve(weights.lateral, weights.forward), np.eye(k))
+        squares = np.outer(units, np.linspace(-1, 1, steps + 1)) ** 2
+        self.tails = self.tails / 2 + (self.histogram * [squares, squares**2]).sum(axis=2)
+        self.n_clipped, self.histogram[:] = self.saturations()["output"], 0
+        self.variances = 1 / pace.gain
+        self.design(weights, pace.rates.forward * (1 if self.is_gated else pace.gain))
+        marks = self.state.arrays["forward.marks"][:, 0]
+        self.write(weights, marks * (1 if self.is_gated else (units / self.output_units) ** 2))
+        # A neuron holds a part of a spike, which is another number under another reset.
+        charges = self.formats.resets / resets
+        for array in self.state.arrays["output.registers"], self.state.arrays["output.dendrites"]:
+            array[0] = array[0] * np.minimum(charges, 1)
+
+    @property
+    def rates(self) -> Floats:
+        """Each output's η a sample, as the rule's constants have rounded it."""
+        speeds = self.formats.speeds / self.hardware.update_every
+        return speeds if self.is_gated else speeds * self.variances
+
+    def encode(self, samples: Floats, gates: Integers | None = None) -> Integers:
+        """The input spikes (N, steps · 2n) for samples (N, n). It advances the random numbers.
+
+        Levels are rounded at random, and each sample gets a random sign: the rules are blind to
+        it, and the traces' memory of one sample then correlates with no other. ``gates`` is 1 for
+        a sample of A and 0 for one of B. With two views, the second is negated where the gate is 0.
+        """
+        layout, active = self.layout, self.timing.steps - code.QUIET_STEPS
+        draws = self.rng.random((len(samples), samples.shape[1] + 3))
+        flips, turns, coins = (draws[:, -3:] < 0.5).T.astype(np.int32, order="C")
+        levels = samples * (active / self.formats.input_range * (1 - 2 * flips))[:, None]
+        if len(layout.views) > 1:
+            levels[:, layout.slices[1]] *= (2 * coins - 1)[:, None]
+        levels = np.clip(np.floor(levels + draws[:, :-3]), -active, active).astype(np.int32)
+        if layout.contrasted and gates is not None:
+            coins = np.ascontiguousarray(gates, np.int32)
+        return code.spike_trains(levels, self.timing.steps, turns, coins)
+
+    def run(self, samples: Floats, gates: Integers) -> Floats:
+        """Learn, and return signals whose sizes, though not their signs, are the outputs'."""
+        if self.runner is None:
+            self.runner = self.hardware.runner(self.circuit, self.state)
+        steps, k = self.timing.steps, self.layout.n_outputs
+        levels = np.empty((len(samples), k), np.int64)
+        # Only the emulator starts a run for free.
+        spikes = code.CHUNK_SPIKES * (1 if self.hardware.backend == "emulator" else 64)
+        chunk = max(spikes // (steps * self.circuit.channels), 1)
+        for start in range(0, len(samples), chunk):
+            part = slice(start, start + chunk)
+            registers = self.runner.run(self.encode(samples[part], gates[part, 0]))
+            levels[part] = code.output_levels(registers, steps)
+        np.add.at(self.histogram, (np.arange(k), (levels + steps) // 2), 1)
+        signals = np.zeros((len(samples), SIGNALS, k))
+        signals[:, OUTPUT] = levels * (self.output_units / (steps - code.QUIET_STEPS))
+        signals[:, ERROR] = signals[:, OUTPUT]
+        return signals
+
+    def move_to(self, hardware: Hardware) -> None:
+        self.hardware, self.runner = hardware._replace(steps=self.timing.steps), None
+
+    def synapses(self) -> dict[str, Integers]:
+        keys = [f"{name}.{kind}" for name in PLASTIC for kind in ("weights", "tags")]
+        return {key: self.state.arrays[key].astype(np.int32) for key in (*keys, "forward.marks")}
+
+    def saturations(self) -> dict[str, int]:
+        """Outputs that spiked on every step of a sample or on none, and synapses at a limit."""
+        counts = {name: int(self.state.arrays[f"{name}.pinned"].sum()) for name in PLASTIC}
+        return {"output": self.n_clipped + int(self.histogram[:, [0, -1]].sum()), **counts}
+
+    def whitening(self) -> list[list[Floats]]:
+        return []
+
+    def frozen(self, weights: Weights) -> FrozenBinaryNetwork:
+        filters = np.linalg.solve(weights.lateral, weights.forward)
+        norms = (filters**2).sum(axis=1)
+        power = sum(self.layout.views) if self.is_gated else 1.0
+        reach = math.sqrt(np.max(power * norms / self.variances, where=norms > SILENT, initial=1))
+        return FrozenBinaryNetwork(filters, reach, self.hardware)

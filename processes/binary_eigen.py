@@ -1,0 +1,197 @@
+"""The eigen-network made only of Lava's stock ``LIF``, ``Dense`` and ``LearningDense``.
+
+::
+
+    ON and OFF spikes → input ──W──▶ output ──▶ interneurons (an ON and an OFF copy)
+                                       ▲────M────────┘
+
+An output neuron integrates in u and rests at rate ½, as in ``binary_networks``. Its own ``reset``
+synapse sets its gain. M's diagonal μ, each output's mean square, is learned in W's tag d.
+X and Y stand for traces, less their mean at rate ½.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from loihi_eig.processes import chip
+from loihi_eig.processes.binary_rules import centred, scaled, with_carry
+from loihi_eig.processes.circuit import Circuit, Projection
+from loihi_eig.processes.lif import DECAY_BITS, DECAY_MAX, lif_population
+from loihi_eig.processes.plasticity import (
+    CARRY_BITS_MAX,
+    HEBBIAN_EXPONENT_MAX,
+    HEBBIAN_MANTISSA,
+    Precision,
+    exponent_above,
+    wall,
+)
+from loihi_eig.processes.rules import Factor, Product, Rule, Trace
+
+CHARGE_EXP, FROZEN_CHARGE_EXP = 3, 5  # a spike takes its reset weight times 2^this from u
+LEAK = 64  # steps: bounds the debt that a saturated neuron runs up
+CARRY_BITS_MIN = CARRY_BITS_MAX - 2  # the shortest carry that needs no tag d
+COARSEST_TAG = -2
+HEBBIAN_GAIN = 0.5  # what X·Y = 1 adds to a weight, over 2^hebbian
+POWER_SHIFT = chip.product_shift(2 * chip.TRACE_BITS)
+DECAY_SHIFT = chip.product_shift(2 * chip.SYNAPTIC_BITS)
+
+# The gated rule is ΔW ∝ X Y (g − ρ), with g = ±1 and d = GATE_ZERO + GATE_UNIT · ρ.
+GATE_UNIT, GATE_ZERO = 32, 16
+GATE_DITHER = 64  # added to both products, so that few are small enough to round to their sign
+GATE_SHIFT = chip.product_shift(3 * chip.TRACE_BITS)
+MARK_SHIFT = chip.product_shift(2 * chip.TRACE_BITS + chip.SYNAPTIC_BITS)
+GATED_GAIN = 2 * GATE_UNIT * chip.MANTISSA_MAX / 2**MARK_SHIFT
+GATED_POWER = 3  # d = this · E[Y²] / 2^POWER_SHIFT
+
+
+class Timing(NamedTuple):
+    steps: int  # a sample
+    clock: str  # on which the rules run
+    trace: Trace
+
+    @property
+    def traces(self) -> tuple[Factor, Factor]:
+        return centred("x1", self.trace), centred("y1", self.trace)
+
+
+class Pathway(NamedTuple):
+    precision: Precision
+    rule: Rule
+    weight_exp: int
+
+
+def forward_precision(hebbian: int, finest_step: int, least: int = chip.EXPONENT_MIN) -> Precision:
+    """The finest tag that one sample cannot overflow. High rates carry in coarser steps."""
+    tag = max(min(hebbian - HEBBIAN_EXPONENT_MAX, COARSEST_TAG), finest_step - CARRY_BITS_MAX)
+    hebbian = min(max(hebbian, tag + least), tag + HEBBIAN_EXPONENT_MAX)
+    return Precision(0, max(finest_step, tag + CARRY_BITS_MIN), tag, hebbian)
+
+
+def forward_rule(
+    precision: Precision, timing: Timing, update: list[Product], power: int, memory: int
+) -> Rule:
+    """Add ``update`` to the tag t, and let d follow ``power · Y²`` over 2^memory updates.
+
+    As d is in use, the carry divides by the engine's shift of ``t · sgn(d + 1)``.
+    """
+    clock, post = timing.clock, timing.traces[1]
+    tags, one = 1 << precision.carry_bits, Factor("d", 1, sign=True)
+    mantissa = (1 << CARRY_BITS_MAX) // tags
+    into_weight = Product(mantissa, precision.step, clock, (Factor("t", tags // 2), one))
+    out_of_tag = Product(-mantissa, precision.carry_bits, clock, (Factor("t", 1 - tags // 2), one))
+    # Lava would let d reach 255. The accumulator saturates between these constants instead.
+    ceiling = (3, 6), (1, 0), (-3, 6), (-1, 0)
+    return Rule(
+        dw=(into_weight, *(p._replace(dependency=clock) for p in wall(precision))),
+        dd=(
+            Product(-1, -memory, clock, (Factor("d"),)),
+            Product(power, -memory, clock, (post, post)),
+            *(Product(*scale, clock) for scale in ceiling),
+        ),
+        dt=(out_of_tag, *update),
+        graded=False,
+        x1=timing.trace,
+        y1=timing.trace,
+    )
+
+
+def centring(precision: Precision, timing: Timing) -> Product:
+    """Rounding moves ON and OFF weights together, and so the resting rate. This pulls it back."""
+    exponent = max(precision.hebbian - precision.tag - 1, chip.EXPONENT_MIN)
+    return Product(-1, exponent, timing.clock, timing.traces[1:])
+
+
+def pca_rule(precision: Precision, timing: Timing, ratio: float, memory: int) -> tuple[Rule, float]:
+    """``ΔW ∝ X Y − μ W``. W settles at E[X Y] / E[Y²] times a ratio, returned, up to ``ratio``."""
+    exponent = precision.hebbian - precision.tag
+    balance = HEBBIAN_GAIN * 2.0 ** (exponent + POWER_SHIFT + DECAY_SHIFT)
+    decay_exponent = max(exponent_above(balance / ratio / chip.MANTISSA_MAX), chip.EXPONENT_MIN)
+    mantissa = math.ceil(balance / ratio / 2.0**decay_exponent)
+    update = [
+        Product(-mantissa, decay_exponent, timing.clock, (Factor("w"), Factor("d"))),
+        centring(precision, timing),
+        Product(HEBBIAN_MANTISSA, exponent, timing.clock, timing.traces),
+    ]
+    rule = forward_rule(precision, timing, update, 1, memory)
+    return rule, balance / mantissa / 2.0**decay_exponent
+
+
+def gated_precision(hebbian: int, finest_step: int) -> Precision:
+    return forward_precision(hebbian, finest_step, chip.EXPONENT_MIN + MARK_SHIFT - GATE_SHIFT - 1)
+
+
+def gated_rule(precision: Precision, timing: Timing, memory: int) -> Rule:
+    """``ΔW ∝ X Y (g − ρ)``. The trace x2 lasts one step: g is 1 if the input has just spiked."""
+    exponent, clock = precision.hebbian - precision.tag + 1, timing.clock
+    gate = Factor("x2", GATE_DITHER + GATE_ZERO - GATE_UNIT)
+    mantissa = chip.MANTISSA_MAX
+    update = [
+        Product(5, max(exponent - 3, chip.EXPONENT_MIN), clock),  # what the two shifts drop
+        centring(precision, timing),
+        Product(mantissa, exponent + GATE_SHIFT - MARK_SHIFT, clock, (*timing.traces, gate)),
+        Product(-mantissa, exponent, clock, (*timing.traces, Factor("d", GATE_DITHER))),
+    ]
+    rule = forward_rule(precision, timing, update, GATED_POWER, memory)
+    return rule._replace(x2=Trace(0, 2 * GATE_UNIT))
+
+
+def lateral_rule(precision: Precision, timing: Timing, decay: float) -> Rule:
+    """``ΔM ∝ −X Y − decay · M``, where X is an interneuron's trace and M < 0 inhibits."""
+    update = [
+        scaled(-decay * 2.0**-precision.tag, timing.clock, (Factor("w"),), precision.mark),
+        Product(-HEBBIAN_MANTISSA, precision.hebbian - precision.tag, timing.clock, timing.traces),
+    ]
+    return with_carry(precision, timing.clock, update)._replace(x1=timing.trace, y1=timing.trace)
+
+
+def frozen_circuit(n: int, k: int, steps: int, forward_exp: int) -> Circuit:
+    forward = Projection("forward", "input", "output", "input", weight_exp=forward_exp)
+    return integrators(n, k, steps, forward, FROZEN_CHARGE_EXP, du=0)
+
+
+def learning_circuit(n: int, k: int, steps: int, forward: Pathway, lateral: Pathway) -> Circuit:
+    def plastic(name: str, source: str, pathway: Pathway) -> Projection:
+        _, rule, exponent = pathway
+        return Projection(name, source, "output", "input", rule, watched=True, weight_exp=exponent)
+
+    du = (1 << DECAY_BITS) // LEAK - 1
+    circuit = integrators(n, k, steps, plastic("forward", "input", forward), CHARGE_EXP, du)
+    interneurons = lif_population("interneurons", 2 * k, steps, du=DECAY_MAX, dv=DECAY_MAX)
+    loop = (
+        Projection("copy", "output", "interneurons", "input"),
+        Projection("invert", "tonic", "interneurons", "input"),
+        plastic("lateral", "interneurons", lateral),
+    )
+    return circuit._replace(
+        populations=(*circuit.populations, interneurons), projections=circuit.projections + loop
+    )
+
+
+def integrators(
+    n: int, k: int, steps: int, forward: Projection, charge_exp: int, du: int
+) -> Circuit:
+    populations = (
+        lif_population("input", 2 * n, steps, channel=0, du=DECAY_MAX, dv=DECAY_MAX),
+        lif_population("output", k, steps, du=du, dv=DECAY_MAX),
+        lif_population("tonic", 1, steps, bias_mant=1),
+    )
+    projections = (
+        forward,
+        Projection("reset", "output", "output", "input", weight_exp=charge_exp),
+        Projection("rest", "tonic", "output", "input", weight_exp=charge_exp - 1),
+    )
+    return Circuit(populations, projections, "output", steps, epoch=1, streamed=True)
+
+
+def reset_weights(resets: NDArray[np.float64]) -> dict[str, NDArray[np.float64]]:
+    """Each spike takes a neuron's charge away, and each step gives half of it."""
+    return {"reset": -np.diag(resets), "rest": resets[:, None]}
+
+
+def interneuron_weights(k: int) -> dict[str, NDArray[np.float64]]:
+    """ON interneurons repeat the outputs' spikes, and OFF ones fill the gaps."""
+    copy = chip.WEIGHT_STEP * np.vstack([np.eye(k), -np.eye(k)])
+    return {"copy": copy, "invert": -np.minimum(copy, 0).sum(axis=1, keepdims=True)}
