@@ -102,6 +102,13 @@ def carry(precision: Precision) -> tuple[Product, Product]:
     return into_weight, Product(-max(mantissa // 2, 1), precision.carry_bits, "u0", rounded_up)
 
 
+def bits_of(rule: Rule) -> tuple[int, int]:
+    """The bits of a weight under a rule with a carry, and the bits that the tag holds below it."""
+    step = min(product.exponent for product in rule.dw if product.factors)
+    carries = (p.exponent for p in rule.dt if any(f.variable == "t" for f in p.factors))
+    return FULL_WEIGHT_BITS + 1 - step, max(carries, default=0)
+
+
 def wall(precision: Precision) -> tuple[Product, ...]:
     """Stop w on its last whole step, where Lava would clip it to an odd 255 that no chip has.
 

@@ -1,14 +1,15 @@
 """What the graded and the binary back ends share: writing and reading the synapses."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from loihi_eig.arrays import Floats
 from loihi_eig.cells.cells import READ_EVERY, Cells, Pace
 from loihi_eig.learning.hardware import Hardware
+from loihi_eig.learning.running_circuit import RunningCircuit
 from loihi_eig.processes import limits
-from loihi_eig.processes.circuit import Circuit, Integers, State
+from loihi_eig.processes.circuit import Circuit, State
 from loihi_eig.processes.plasticity import Precision
 
 WEIGHT_ROOM = 1.35  # above the largest weight, while it learns
@@ -23,7 +24,7 @@ class Format(NamedTuple):
     scale: float = 1.0
 
 
-class ChipCells:
+class ChipCells(RunningCircuit):
     def __init__(self, cells: Cells, weights: Floats, pace: Pace, hardware: Hardware) -> None:
         self.cells, self.hardware, self.shape = cells, hardware, weights.shape
         self.state = State.at_rest(self.design(weights, pace)[0])
@@ -46,18 +47,11 @@ class ChipCells:
     def from_synapses(self, name: str, values: Floats) -> Floats:
         return values
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "runner": None}
-
-    @property
-    def presented(self) -> int:
-        return self.state.samples
-
     def load(self, weights: Floats, pace: Pace) -> None:
         """Start a block: fit the formats to the rate, the ranges and the weights' present size."""
         circuit, self.formats = self.design(weights, pace)
         self.circuit, self.pace = circuit._replace(read_every=READ_EVERY), pace
-        self.runner: Any = None
+        self.runner = None
         limits.check(self.circuit)
         arrays = self.state.arrays
         for name, (precision, scale) in self.formats.items():
@@ -87,24 +81,8 @@ class ChipCells:
         jitter = pace.rate**0.5 * (pace.output_range if name == "lateral" else 1.0)
         return WEIGHT_ROOM * size + JITTER_ROOM * jitter
 
-    def present(self, samples: Integers) -> Integers:
-        if self.runner is None:
-            self.runner = self.hardware.runner(self.circuit, self.state)
-        return self.runner.run(samples)
-
     def frozen(self, weights: Floats) -> "ChipCells":
         return type(self)(self.cells, weights, self.pace._replace(rate=0.0), self.hardware)
 
-    def move_to(self, hardware: Hardware) -> None:
-        self.hardware, self.runner = hardware, None
-
-    def synapses(self) -> dict[str, Integers]:
-        keys = (f"{name}.{kind}" for name in self.formats for kind in ("weights", "tags"))
-        return {key: self.state.arrays[key].astype(np.int32) for key in keys}
-
-    def saturations(self) -> dict[str, int]:
-        counts = {name: self.state.arrays[f"{name}.pinned"] for name in self.formats}
-        for population in self.circuit.populations:
-            if "saturations" in population.model.registers:
-                counts[population.name] = self.state.register(population, "saturations")
-        return {name: int(count.sum()) for name, count in counts.items()}
+    def units(self) -> dict[str, float]:
+        return {name: float(scale * 2.0**form.unit) for name, (form, scale) in self.formats.items()}

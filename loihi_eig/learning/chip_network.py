@@ -2,14 +2,14 @@
 
 import math
 from itertools import chain
-from typing import Any
 
 import numpy as np
 
 from loihi_eig.arrays import Floats
 from loihi_eig.learning.encoder import SampleForm
 from loihi_eig.learning.frozen_chip import FrozenChipNetwork
-from loihi_eig.learning.hardware import Hardware, saturations, wire
+from loihi_eig.learning.hardware import Hardware, wire
+from loihi_eig.learning.running_circuit import RunningCircuit
 from loihi_eig.learning.schedule import PEAK_MARGIN, Pace
 from loihi_eig.learning.weights import Weights, initial_whitening
 from loihi_eig.processes import chip, limits
@@ -35,12 +35,11 @@ JITTER_MARGIN = 4.0  # standard deviations
 UNIT_MIN, FIRST_UNIT, UNIT_MAX = 3, 6, 10
 
 
-class ChipNetwork:
+class ChipNetwork(RunningCircuit):
     signal_unit = 2.0**principal.OUTPUT_BITS
 
     def __init__(self, layout: Layout, weights: Weights, hardware: Hardware) -> None:
         self.layout, self.hardware = layout, hardware
-        self.runner: Any = None
         bits = WHITENED_SIGNAL_BITS if layout.whitened else PLAIN_SIGNAL_BITS
         self.form = SampleForm(np.int32, 2.0 ** bits[0], int(layout.gated))
         finest = hardware.precision(FIRST_UNIT, hebbian=-20)
@@ -58,12 +57,14 @@ class ChipNetwork:
         }
         self.reset(weights)
 
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "runner": None}
-
     @property
-    def presented(self) -> int:
-        return self.state.samples
+    def formats(self) -> dict[str, Precision]:
+        """Of every projection that the host reads back."""
+        return dict.fromkeys(self.forward, self.setting.forward) | {"lateral": self.setting.lateral}
+
+    def units(self) -> dict[str, float]:
+        formats = self.formats | dict.fromkeys(chain(*self.layers), self.setting.whitening)
+        return {name: 2.0**precision.unit for name, precision in formats.items()}
 
     @property
     def registers(self) -> Integers:
@@ -225,22 +226,7 @@ class ChipNetwork:
     def run(self, samples: Integers, gates: Integers) -> Integers:
         if self.layout.gated:
             samples[:, -1] = gate_payload(gates[:, 0], gates[:, 1])
-        if self.runner is None:
-            self.runner = self.hardware.runner(self.circuit, self.state)
-        return self.runner.run(samples)
-
-    def move_to(self, hardware: Hardware) -> None:
-        self.hardware, self.runner = hardware, None
-
-    def synapses(self) -> dict[str, Integers]:
-        kinds = (".weights", ".tags")
-        plastic = tuple(
-            f"{p.name}{kind}" for p in self.circuit.projections if p.rule for kind in kinds
-        )
-        return {key: self.state.arrays[key].astype(np.int32) for key in plastic}
-
-    def saturations(self) -> dict[str, int]:
-        return saturations(self.circuit, self.state)
+        return self.present(samples)
 
     def whitening(self) -> list[list[Floats]]:
         unit = 2.0**self.layout.whitening_unit

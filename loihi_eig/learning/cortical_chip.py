@@ -63,7 +63,6 @@ class CorticalChipNetwork(ChipNetwork):
 
     @property
     def formats(self) -> dict[str, Precision]:
-        """Of every projection that the host reads back."""
         forward = dict(zip(self.forward, (self.setting.forward, self.apical), strict=True))
         loop = self.setting.lateral
         return forward | {n: deflation(loop) if n == "deflation" else loop for n in self.masks}

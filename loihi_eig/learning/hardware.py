@@ -40,6 +40,7 @@ def wire(circuit: Circuit, state: State) -> None:
 
 def saturations(circuit: Circuit, state: State) -> dict[str, int]:
     """Values that neurons had to clip, and weights and tags that read-backs found at a limit."""
-    neurons = {p.name: state.register(p, "saturations") for p in circuit.populations}
+    counting = (p for p in circuit.populations if "saturations" in p.model.registers)
+    neurons = {p.name: state.register(p, "saturations") for p in counting}
     synapses = {p.name: state.arrays[f"{p.name}.pinned"] for p in circuit.projections if p.watched}
     return {name: int(counts.sum()) for name, counts in (neurons | synapses).items()}
