@@ -2,6 +2,7 @@
 
 import copy
 import multiprocessing
+from collections.abc import Mapping
 
 from lava.magma.core.decorator import implements, tag
 from lava.magma.core.model.sub.model import AbstractSubProcessModel
@@ -60,12 +61,18 @@ def dendrite_row(circuit: Circuit, projection: Projection) -> int:
     return circuit.population(projection.target).model.compartments.index(projection.compartment)
 
 
+def adopt(model: AbstractSubProcessModel, parts: Mapping[str, AbstractProcess]) -> None:
+    """Lava finds a hierarchical model's Processes among its attributes."""
+    for name, part in parts.items():
+        setattr(model, f"part_{name}", part)
+    # Lava's runtime works only with fork, which our import of it leaves unset.
+    multiprocessing.set_start_method("fork", force=True)
+
+
 @implements(proc=Network, protocol=LoihiProtocol)
 @tag("fixed_pt")
 class SubNetworkModel(AbstractSubProcessModel):
     def __init__(self, proc: Network) -> None:
-        # Lava's runtime works only with fork, which our import of it leaves unset.
-        multiprocessing.set_start_method("fork", force=True)
         circuit, state, parts = proc.circuit, proc.state, proc.parts
         for population in circuit.populations:
             name = population.name
@@ -103,9 +110,7 @@ class SubNetworkModel(AbstractSubProcessModel):
                 synapses.a_buff.init = state.arrays[f"{projection.target}.dendrites"][row].copy()
             if projection.learns:
                 connect_teaching(projection, target, synapses)
-        # Lava finds a hierarchical model's Processes among its attributes.
-        for name, part in parts.items():
-            setattr(self, f"part_{name}", part)
+        adopt(self, parts)
 
 
 def connect_teaching(projection: Projection, target: Neurons, synapses: AbstractProcess) -> None:
