@@ -8,27 +8,29 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 from tqdm import tqdm
 
+from loihi_eig import plot
 from loihi_eig.arrays import Floats
+from loihi_eig.comparison import Comparison
+from loihi_eig.exact_answers import exact_answer
 from loihi_eig.pca import PCA
 from loihi_eig.processes.simulator import LavaError, is_installed
-from loihi_eig.reference import exact
-from loihi_eig.reference.metrics import subspace_error
 
 N_COMPONENTS, PASSES, RECORD_EVERY, REPLAYED_ROWS = 4, 60, 500, 200
-LABELS = {"reference": "float reference", "emulator": "8-bit network"}
+BACKENDS = {"float": "reference", "quantised": "emulator"}
+LABELS = {"float": "float reference", "quantised": "8-bit network"}
 
 
 def run(picture: Path) -> None:
     X = load_digits().data
-    answer = exact.pca(X).solve(N_COMPONENTS)[1]
     print(f"Learning {N_COMPONENTS} principal components of {len(X):,} digits, 8 x 8 pixels each.")
     print("The first run compiles the networks, which takes some seconds.", flush=True)
-    models = {label: learn(X, backend, label) for backend, label in LABELS.items()}
+    models = {name: learn(X, BACKENDS[name], label) for name, label in LABELS.items()}
+    answer = exact_answer(models["float"], X)
     print("Error against the exact answer (mean sin^2 of the principal angles):")
-    for label, model in models.items():
-        print(f"  {label:16} {subspace_error(model.components_, answer):.1e}")
-    print(replay_on_lava(models[LABELS["emulator"]], X[:REPLAYED_ROWS]))
-    draw(models, answer).savefig(picture, dpi=130)
+    for name, model in models.items():
+        print(f"  {LABELS[name]:16} {answer.error(model.components_):.1e}")
+    print(replay_on_lava(models["quantised"], X[:REPLAYED_ROWS]))
+    draw(Comparison(answer, models), X).savefig(picture, dpi=130)
     print(f"Saved the filters and the learning curves to {picture}")
 
 
@@ -58,23 +60,12 @@ def replay_on_lava(model: PCA, rows: Floats) -> str:
     )
 
 
-def draw(models: dict[str, PCA], answer: Floats) -> Figure:
+def draw(comparison: Comparison, X: Floats) -> Figure:
     figure = Figure(figsize=(10, 4), layout="constrained")
     left, right = figure.subfigures(1, 2)
-    filters = {"exact": answer} | {label: model.components_ for label, model in models.items()}
-    limit = np.abs(answer).max()
-    grid = left.subplots(len(filters), N_COMPONENTS, subplot_kw={"xticks": [], "yticks": []})
-    for axes, (label, rows) in zip(grid, filters.items(), strict=True):
-        axes[0].set_ylabel(label)
-        for axis, row, exact_row in zip(axes, rows, answer, strict=True):
-            image = row.reshape(8, 8) * np.sign(row @ exact_row)
-            axis.imshow(image, cmap="RdBu_r", vmin=-limit, vmax=limit)
-    left.suptitle("Filters")
-    axis = right.subplots()
-    for label, model in models.items():
-        errors = [subspace_error(filters, answer) for filters in model.history_]
-        axis.loglog(RECORD_EVERY * np.arange(1, len(errors) + 1), errors, label=label)
-    axis.set(xlabel="rows presented", ylabel="error against the exact answer")
-    axis.legend()
+    plot.filters(comparison, (8, 8), figure=left).suptitle("Filters")
+    ax = right.subplots()
+    for name, model in comparison.models.items():
+        plot.learning_curve(model, X, ax=ax, label=LABELS[name])
     right.suptitle("Learning curves")
     return figure
