@@ -1,67 +1,70 @@
-"""The learning engine's arithmetic on one synapse.
+"""The learning engine's accumulator, for many synapses at once."""
 
-Numba widens every integer operation to 64 bits. Casting each result back to 32, which is also
-Lava's width, lets the compiler use twice as many lanes.
-"""
-
-from numpy import int32
+from typing import Any
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.emulator.jit import inlined
+from loihi_eig.processes.emulator.lanes import INT16, INT32, Lanes, as_lanes, where
 
 FRACTION_MASK = 2**chip.FRACTION_BITS - 1
-SHIFT_MASK = 31  # tells the compiler that a shift stays within 32 bits
+INT16_MIN, INT16_MAX = -(2**15), 2**15 - 1
 
 
-@inlined
-def clamp(value: int32, low: int32, high: int32) -> int32:
-    return min(max(int32(value), int32(low)), int32(high))
-
-
-@inlined
-def saturate(value: int32) -> int32:
-    return clamp(int32(value), int32(chip.ACCUMULATOR_MIN), int32(chip.ACCUMULATOR_MAX))
-
-
-@inlined
-def trace_factor(trace: int32, offset: int32) -> int32:
-    return clamp(int32(trace + offset), int32(-chip.TRACE_MAX - 1), int32(chip.TRACE_MAX))
-
-
-@inlined
-def sign_factor(variable: int32, offset: int32) -> int32:
-    return clamp(int32(variable + offset), int32(-1), int32(1))
-
-
-@inlined
-def load(variable: int32) -> int32:
-    """The accumulator at the start of a sum."""
-    return int32(variable << chip.FRACTION_BITS)
-
-
-@inlined
-def add_product(total: int32, product: int32, right: int32, left: int32) -> int32:
-    scaled = int32(int32(product >> right) << (left & SHIFT_MASK))
-    return saturate(int32(total + saturate(scaled)))
-
-
-@inlined
-def add_constants(total: int32, gate: int32, amount: int32, low: int32, high: int32) -> int32:
-    """Add a run of products without factors, composed into one addition and one clamp."""
-    return clamp(
-        int32(total + int32(gate * amount)),
-        low if gate else int32(chip.ACCUMULATOR_MIN),
-        high if gate else int32(chip.ACCUMULATOR_MAX),
-    )
-
-
-@inlined
-def rounding_bias(draw: float) -> int32:
+def rounding_bias(draw: Lanes) -> Lanes:
     """What to add before rounding down, so that a fraction above ``draw`` rounds up."""
-    return int32(FRACTION_MASK - int32(draw * (FRACTION_MASK + 1)))
+    return as_lanes(FRACTION_MASK, INT32) - draw * (FRACTION_MASK + 1)
 
 
-@inlined
-def store(total: int32, bias: int32, low: int32, high: int32) -> int32:
-    """The variable at the end of a sum."""
-    return clamp(int32(int32(total + bias) >> chip.FRACTION_BITS), low, high)
+class Sum:
+    """One variable's sum of products, in Lava's own 32 bits."""
+
+    kind, least = INT32, chip.ACCUMULATOR_MIN
+
+    def __init__(self, variable: Lanes) -> None:
+        self.doubts: list[Lanes] = []  # lanes whose result may be wrong
+        self.total = self.shifted(variable, chip.FRACTION_BITS)
+
+    def shifted(self, value: Lanes, left: Any) -> Lanes:
+        return value << left
+
+    def plus(self, value: Lanes) -> Lanes:
+        return self.total + value
+
+    def saturated(self, value: Lanes) -> Lanes:
+        return value.clamp(self.least, chip.ACCUMULATOR_MAX)
+
+    def keep(self, total: Lanes) -> None:
+        self.total = total
+
+    def add_product(self, product: Lanes, right: Lanes, left: Lanes) -> None:
+        term = self.saturated(self.shifted(product >> right, left))
+        self.keep(self.saturated(self.plus(term)))
+
+    def add_constants(self, gate: Lanes, amount: Lanes, low: Lanes, high: Lanes) -> None:
+        """Add a run of products without factors, composed into one addition and one clamp."""
+        low = where(gate, low.call("smax", self.least), self.least)
+        high = where(gate, high, chip.ACCUMULATOR_MAX)
+        self.keep(self.plus(where(gate, amount, 0)).clamp(low, high))
+
+    def result(self, bias: Lanes, variable: str) -> Lanes:
+        return (self.plus(bias) >> chip.FRACTION_BITS).clamp(*chip.LAVA_RANGES[variable])
+
+
+class NarrowSum(Sum):
+    """The same in 16 bits, where the processor saturates for free and has twice the lanes.
+
+    It is in doubt where a shift overflows, and at its lower limit, which is one above Lava's.
+    """
+
+    kind, least = INT16, INT16_MIN
+
+    def shifted(self, value: Lanes, left: Any) -> Lanes:
+        shifted = value << left
+        self.doubts.append(shifted >> left != value)
+        return shifted
+
+    def plus(self, value: Lanes) -> Lanes:
+        return self.total.call("sadd.sat", value)
+
+    def keep(self, total: Lanes) -> None:
+        self.doubts.append(total == self.least)
+        self.total = total

@@ -18,12 +18,21 @@ import platformdirs
 from numba.extending import is_jitted
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.emulator import arithmetic, jit, streams, traces, transport
+from loihi_eig.processes.emulator import (
+    arithmetic,
+    jit,
+    lanes,
+    learning,
+    plan,
+    streams,
+    traces,
+    transport,
+)
 from loihi_eig.processes.emulator.plan import Structure
 from loihi_eig.processes.emulator.source import kernel_source, step_name
 
 CACHE_VARIABLE = "LOIHI_EIG_CACHE"
-LIBRARY = (arithmetic, chip, jit, streams, traces, transport)
+LIBRARY = (arithmetic, chip, jit, lanes, learning, plan, streams, traces, transport)
 
 
 @cache

@@ -16,8 +16,8 @@ from loihi_eig.processes.circuit import (
 )
 from loihi_eig.processes.emulator import streams
 from loihi_eig.processes.emulator.cache import load_kernel
+from loihi_eig.processes.emulator.learning import work_rows
 from loihi_eig.processes.emulator.plan import plan_rule, structure_of
-from loihi_eig.processes.emulator.rule_source import work_rows
 from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES
 
 WORK_ROWS = 1 + TEACHING_ROWS  # a population's payloads come first

@@ -1,20 +1,19 @@
 """Writes the source of a circuit's kernel. It only wires the functions of the modules beside it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
-from loihi_eig.processes.emulator import rule_source
+from loihi_eig.processes.emulator import learning
 from loihi_eig.processes.emulator.plan import TRACES, PopulationForm, ProjectionForm, Structure
-from loihi_eig.processes.emulator.rule_source import indent, trace_row
+from loihi_eig.processes.rules import PRE_TRACES
 
 HEADER = '''\
 """A kernel written by loihi_eig.processes.emulator, which also binds the neurons' steps."""
 
-from numpy import int32, uint64
-
 from loihi_eig.processes import chip
-from loihi_eig.processes.emulator.arithmetic import *
-from loihi_eig.processes.emulator.jit import *
+from loihi_eig.processes.emulator.jit import entry_point
+from loihi_eig.processes.emulator.learning import learning_function
+from loihi_eig.processes.emulator.plan import RuleForm, Term
 from loihi_eig.processes.emulator.streams import *
 from loihi_eig.processes.emulator.traces import *
 from loihi_eig.processes.emulator.transport import *
@@ -27,7 +26,7 @@ from loihi_eig.processes.emulator.transport import *
 RUN_PARAMETERS = ("samples", "outputs", "seen", "log", "log_columns")
 CIRCUIT_PARAMETERS = ("settings", "listens", "origins")
 POPULATION_PARAMETERS = ("constants", "registers", "dendrites", "spikes", "work")
-RULE_PARAMETERS = (*rule_source.PARAMETERS, "sums", "pinned")
+RULE_PARAMETERS = (*learning.PARAMETERS, "sums", "pinned")
 
 
 def step_name(population: str) -> str:
@@ -35,13 +34,16 @@ def step_name(population: str) -> str:
 
 
 def kernel_source(structure: Structure) -> str:
-    functions = [
-        rule_source.learning_function(f"{_prefix(projection.name)}learn", projection.rule)
+    rules = [
+        f"{_prefix(projection.name)}learn = learning_function({projection.rule!r})"
         for projection in structure.projections
         if projection.rule
     ]
-    functions.append(_Kernel(structure).function())
-    return "\n\n".join([HEADER, *("\n".join(lines) + "\n" for lines in functions)])
+    return "\n".join([HEADER, *rules, "", *_Kernel(structure).function(), ""])
+
+
+def indent(lines: Iterable[str]) -> Iterator[str]:
+    return (f"    {line}" for line in lines)
 
 
 def _prefix(name: str) -> str:
@@ -102,7 +104,7 @@ class _Kernel:
             yield from self._receive()
         yield "for phase in range(steps):"
         yield from indent(self._step())
-        yield f"copy_rows(outputs[n], {_prefix(self.output)}registers)"
+        yield f"copy(outputs[n], {_prefix(self.output)}registers)"
         yield "until_read -= 1"
         yield "if until_read == 0:"
         yield "    until_read = read_every"
@@ -161,22 +163,22 @@ class _Kernel:
             spikes, times = f"{sender}payloads", f"{p}{side}_work[0]"
             yield f"if {sender}fired and {p}learns:"
             for trace in (trace for trace in rule.traces if trace[0] == side):
-                row, impulse = trace_row(trace, p), f"{p}numbers[{TRACES.index(trace)}]"
+                row = f"{p}{'pre' if trace in PRE_TRACES else 'post'}[{int(trace[1]) - 1}]"
+                impulse = f"{p}numbers[{TRACES.index(trace)}]"
                 if rule.graded and trace == "x1":
                     yield f"    note_payloads({row}, {spikes})"
                 else:
                     yield f"    note_repeats({row}, {spikes}, {times}, {impulse})"
-            yield f"    note_times({times}, {spikes}, int32(time))"
+            yield f"    note_times({times}, {spikes}, time)"
 
     def _learn(self) -> Iterator[str]:
         yield "time, epochs = 0, epochs + 1"
         yield "x_stream, x_draw = advance(x_stream)"
         yield "y_stream, y_draw = advance(y_stream)"
         yield "rounding_stream, rounding_draw = advance(rounding_stream)"
-        yield "bias = rounding_bias(rounding_draw)"
         for projection in self.plastic:
             p = _prefix(projection.name)
-            arguments = [p + name for name in rule_source.PARAMETERS]
-            arguments += [*rule_source.EPOCH_PARAMETERS, f"{_prefix(projection.target)}teaching"]
+            arguments = [p + name for name in learning.PARAMETERS]
+            arguments += [*learning.EPOCH_PARAMETERS, f"{_prefix(projection.target)}teaching"]
             yield f"if {p}learns:"
             yield f"    {p}learn({', '.join(arguments)})"

@@ -4,121 +4,115 @@
 Like Lava, these functions only note spikes as they come, and replay the epoch at its end.
 """
 
-import numpy as np
-from numpy import int32
+from typing import Any
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.circuit import Integers
-from loihi_eig.processes.emulator.arithmetic import clamp
-from loihi_eig.processes.emulator.jit import called, inlined
+from loihi_eig.processes.emulator.lanes import (
+    FLOAT,
+    INT32,
+    Array,
+    Cell,
+    Lanes,
+    as_lanes,
+    blocks,
+    span,
+    vectorised,
+    when,
+    where,
+)
 
 BYTE = 0xFF
 
 
-@inlined
-def jump(trace: int32, impulse: int32) -> int32:
-    return clamp(int32(trace + impulse), int32(0), int32(chip.TRACE_MAX))
+def jump(trace: Lanes, impulse: Lanes) -> Lanes:
+    return (trace + impulse).clamp(0, chip.TRACE_MAX)
 
 
-@inlined
-def note_times(times: Integers, spikes: Integers, time: int32) -> None:
-    for i in range(len(times)):
-        earlier = times[i]
-        times[i] = time if spikes[i] else earlier
+@vectorised
+def note_times(times: Array, spikes: Array, time: Lanes) -> None:
+    for i in blocks(times.size):
+        times[i] = where(spikes[i] == 0, times[i], time)
 
 
-@inlined
-def note_payloads(trace: Integers, spikes: Integers) -> None:
+@vectorised
+def note_payloads(trace: Array, spikes: Array) -> None:
     """Overwrite a trace with the low byte of half the payload, ties rounding to even."""
-    for i in range(len(trace)):
-        payload, earlier = spikes[i], trace[i]
-        half = int32(int32(payload + ((payload >> 1) & 1)) >> 1)
-        trace[i] = int32(half & BYTE) if payload else earlier
+    for i in blocks(trace.size):
+        payload = spikes[i]
+        half = (payload + ((payload >> 1) & 1)) >> 1
+        trace[i] = where(payload != 0, half & BYTE, trace[i])
 
 
-@inlined
-def note_repeats(trace: Integers, spikes: Integers, times: Integers, impulse: int32) -> None:
+@vectorised
+def note_repeats(trace: Array, spikes: Array, times: Array, impulse: Lanes) -> None:
     """A spike that is not its neuron's first of the epoch adds its impulse at once."""
-    for i in range(len(trace)):
-        earlier = trace[i]
-        trace[i] = jump(earlier, impulse) if (spikes[i] != 0) & (times[i] != 0) else earlier
+    for i in blocks(trace.size):
+        trace[i] = where((spikes[i] != 0) & (times[i] != 0), jump(trace[i], impulse), trace[i])
 
 
-@inlined
-def holds_still(trace: Integers, retention: float, draw: float) -> bool:
-    """Whether this epoch's draw rounds every decayed value back to what it was."""
-    peak = int32(chip.TRACE_MAX)
-    for i in range(len(trace)):
-        peak = int32(peak | (trace[i] ^ (trace[i] >> 31)))
-    margin = (peak + 2) * (1.0 - retention)
-    return bool(margin < draw < 1.0 - margin)
+def history_rows(epoch: Any) -> Any:
+    """The rows of work that a ``Replay`` needs."""
+    return epoch + 2
 
 
-@called
-def replay_decaying(
-    trace: Integers,
-    at_spike: Integers,
-    history: Integers,
-    times: Integers,
-    impulse: int32,
-    retention: float,
-    draw: float,
-) -> None:
-    for time in range(1, len(history)):
-        for i in range(len(trace)):
-            exact = retention * trace[i]
-            whole = np.floor(exact)
-            value = int32(int32(whole) + (draw < exact - whole))
-            if times[i] == time:
-                value = at_spike[i] = jump(value, impulse)
-            trace[i] = history[time, i] = value
+class Replay:
+    """Takes a trace to the end of the epoch, and can then tell its value at any time.
 
-
-@inlined
-def replay(
-    trace: Integers,
-    at_spike: Integers,
-    history: Integers,
-    times: Integers,
-    impulse: int32,
-    retention: float,
-    draw: float,
-) -> bool:
-    """Take a trace to the end of the epoch, and note its value at each neuron's own spike.
-
-    Returns whether it decayed. Only then is all of ``history`` (time, neuron) filled in;
-    otherwise its first row holds the values before the spikes.
+    Most often the trace holds still, and the first row of its history, with the values before
+    the spikes, is all that has to be kept.
     """
-    if not holds_still(trace, retention, draw):
-        replay_decaying(trace, at_spike, history, times, impulse, retention, draw)
-        return True
-    for i in range(len(trace)):
-        before = history[0, i] = trace[i]
-        trace[i] = at_spike[i] = jump(before, impulse) if times[i] else before
-    return False
+
+    def __init__(
+        self,
+        trace: Array,
+        times: Array,
+        work: Array,
+        epoch: Lanes,
+        impulse: Lanes,
+        retention: Lanes,
+        draw: Lanes,
+    ) -> None:
+        self.trace, self.times = trace, times
+        self.at_spike, self.history = work[0], work.after(1)
+        self.has_decayed = ~holds_still(trace, retention, draw)
+        with when(~self.has_decayed):
+            for i in blocks(trace.size):
+                before = self.history[0][i] = trace[i]
+                trace[i] = self.at_spike[i] = where(times[i] != 0, jump(before, impulse), before)
+        with when(self.has_decayed):
+            for time in span(1, epoch + 1):
+                for i in blocks(trace.size):
+                    exact = retention * trace[i]
+                    whole = exact.call("floor")
+                    value, spiked = whole.to(INT32) + (draw < exact - whole), times[i] == time
+                    trace[i] = self.history[time][i] = where(spiked, jump(value, impulse), value)
+                    self.at_spike[i] = where(spiked, trace[i], self.at_spike[i])
+
+    def at(self, time: Lanes, i: Any) -> Lanes:
+        """The trace at the time of another neuron's spike."""
+        recorded = self.history[where(self.has_decayed, time, 0)][i]
+        return where(~self.has_decayed & (self.times[i] <= time), self.trace[i], recorded)
 
 
-@inlined
-def value_at(
-    time: int32, i: int, trace: Integers, history: Integers, times: Integers, decayed: bool
-) -> int32:
-    """One neuron's replayed trace at the time of another neuron's spike."""
-    if decayed:
-        return history[time, i]
-    return trace[i] if time >= times[i] else history[0, i]
+def holds_still(trace: Array, retention: Lanes, draw: Lanes) -> Lanes:
+    """Whether this epoch's draw rounds every decayed value back to what it was."""
+    margin = (as_lanes(1, FLOAT) - retention) * (chip.TRACE_MAX + 2)
+    is_still = Cell((margin < draw) & (draw + margin < 1))
+    with when(is_still.value):
+        for i in blocks(trace.size):
+            is_still.value &= (trace[i] & ~chip.TRACE_MAX == 0).reduce("and")
+    return is_still.value
 
 
-@inlined
-def next_block(times: Integers, start: int) -> tuple[int, int32]:
-    """The end and the time of the next block of neurons whose spikes, if any, are simultaneous."""
-    rest = times[start:]
-    latest, earliest = int32(0), int32(chip.EPOCH_MAX)
-    for i in range(len(rest)):
-        latest = max(latest, rest[i])
-        earliest = min(earliest, rest[i] if rest[i] else int32(chip.EPOCH_MAX))
-    if earliest >= latest:
-        return len(times), latest
-    stop = start + 1
-    while stop < len(times) and times[stop] == times[start]:
-        stop += 1
-    return stop, times[start]
+def simultaneous(times: Array, start: Lanes) -> tuple[Lanes, Lanes]:
+    """The end and the time of the next run of neurons whose spikes, if any, are simultaneous."""
+    stop, time = Cell(start), Cell(times[start])
+    for i in blocks(times.size, start):
+        with when(stop.value == i.start):
+            with when(time.value == 0, likely=False):
+                time.value = times[i].reduce("smax")
+            with when(((times[i] == time.value) | (times[i] == 0)).reduce("and")):
+                stop.value += max(i.width, 1)
+    with when(stop.value == start, likely=False):
+        stop.value, time.value = start + 1, times[start]
+    return stop.value, time.value

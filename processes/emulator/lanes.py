@@ -1,0 +1,271 @@
+"""Explicit vectors for Numba, written as NumPy-like Python.
+
+Numba widens integers to 64 bits, and wraps every loop in tests of length and overlap that cost
+more than a small population's work. A ``@vectorised`` function instead runs once, at compile time,
+on stand-ins that record each operation, at exactly the width that it was given. LLVM then picks
+the instructions of whichever processor it is on.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import wraps
+from typing import Any, NamedTuple
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+INT16, INT32, INT64, FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+WIDTHS = (16, 4)
+
+_builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
+
+
+def _operator(on_integers: str, on_floats: str = "") -> Callable[..., "Lanes"]:
+    def apply(first: "Lanes", second: Any) -> "Lanes":
+        emit = getattr(_builder.get(), on_floats if first.kind == FLOAT else on_integers)
+        return Lanes(emit(*_alike(first, second)))
+
+    return apply
+
+
+def _comparison(symbol: str) -> Callable[..., Any]:
+    def apply(first: "Lanes", second: Any) -> "Lanes":
+        builder = _builder.get()
+        emit = builder.fcmp_ordered if first.kind == FLOAT else builder.icmp_signed
+        return Lanes(emit(symbol, *_alike(first, second)))
+
+    return apply
+
+
+class Lanes:
+    """A vector or a scalar. An operation has its first operand's kind, and wraps around."""
+
+    def __init__(self, value: ir.Value) -> None:
+        self.value = value
+        self.width = getattr(value.type, "count", 0)  # 0 for a scalar
+        self.kind = value.type.element if self.width else value.type
+
+    __add__, __sub__ = _operator("add", "fadd"), _operator("sub", "fsub")
+    __mul__ = _operator("mul", "fmul")
+    __lshift__, __rshift__ = _operator("shl"), _operator("ashr")
+    __and__, __or__ = _operator("and_"), _operator("or_")
+    __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(
+        _comparison, ("==", "!=", "<", "<=", ">", ">=")
+    )
+
+    def __invert__(self) -> "Lanes":
+        return Lanes(_builder.get().not_(self.value))
+
+    def __bool__(self) -> bool:
+        raise TypeError("Lanes have no value until the kernel runs. Use `when` or `where`.")
+
+    def to(self, kind: ir.Type) -> "Lanes":
+        if kind == self.kind:
+            return self
+        if FLOAT in (kind, self.kind):
+            cast = "sitofp" if kind == FLOAT else "fptosi"
+        elif kind.width < self.kind.width:
+            cast = "trunc"
+        else:
+            cast = "zext" if self.kind.width == 1 else "sext"
+        return Lanes(getattr(_builder.get(), cast)(self.value, _type(kind, self.width)))
+
+    def spread(self, width: int) -> "Lanes":
+        if width == self.width:
+            return self
+        builder, empty = _builder.get(), _type(self.kind, width)(ir.Undefined)
+        first = builder.insert_element(empty, self.value, INT32(0))
+        return Lanes(builder.shuffle_vector(first, empty, _type(INT32, width)(None)))
+
+    def call(self, name: str, *others: Any) -> "Lanes":
+        """One of LLVM's functions, lane by lane."""
+        values = _alike(self, *others)
+        return _call(name, values[0].type, values)
+
+    def reduce(self, name: str) -> "Lanes":
+        return _call(f"vector.reduce.{name}", self.kind, [self.value]) if self.width else self
+
+    def clamp(self, low: Any, high: Any) -> "Lanes":
+        return self.call("smax", low).call("smin", high)
+
+
+def _type(kind: ir.Type, width: int) -> ir.Type:
+    return ir.VectorType(kind, width) if width else kind
+
+
+def _alike(first: Lanes, *others: Any, width: int = 0) -> list[ir.Value]:
+    """The operands in the first one's kind, with scalars spread over the others' lanes."""
+    operands = [first, *(as_lanes(other, first.kind) for other in others)]
+    width = max(width, *(operand.width for operand in operands))
+    return [operand.spread(width).value for operand in operands]
+
+
+def _call(name: str, result: ir.Type, values: list[ir.Value]) -> Lanes:
+    builder, first = _builder.get(), Lanes(values[0])
+    suffix = f"v{first.width}" * bool(first.width) + first.kind.intrinsic_name
+    signature = ir.FunctionType(result, [value.type for value in values])
+    function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
+    return Lanes(builder.call(function, values))
+
+
+def as_lanes(number: Any, kind: ir.Type = INT64) -> Lanes:
+    return number.to(kind) if isinstance(number, Lanes) else Lanes(kind(number))
+
+
+def where(condition: Lanes, chosen: Lanes, otherwise: Any) -> Lanes:
+    values = _alike(chosen, otherwise, width=condition.width)
+    return Lanes(_builder.get().select(condition.value, *values))
+
+
+class Cell:
+    """A variable that a loop or a branch may change."""
+
+    def __init__(self, start: Lanes) -> None:
+        self.address = cgutils.alloca_once_value(_builder.get(), start.value)
+
+    @property
+    def value(self) -> Lanes:
+        return Lanes(_builder.get().load(self.address))
+
+    @value.setter
+    def value(self, new: Lanes) -> None:
+        _builder.get().store(new.value, self.address)
+
+
+class Block(NamedTuple):
+    """Neighbouring elements, as an index."""
+
+    start: Lanes
+    width: int
+
+
+class Array(NamedTuple):
+    """A C-contiguous array. An index is a number, or in the last axis a ``Block``."""
+
+    address: ir.Value
+    shape: tuple[Lanes, ...]
+
+    @property
+    def size(self) -> Lanes:
+        size = as_lanes(1)
+        for length in self.shape:
+            size *= length
+        return size
+
+    @property
+    def flat(self) -> "Array":
+        return Array(self.address, (self.size,))
+
+    def after(self, start: Any) -> "Array":
+        """``array[start:]``."""
+        offset = self._replace(shape=self.shape[1:]).size * start
+        address = _builder.get().gep(self.address, [offset.value], inbounds=True)
+        return Array(address, (self.shape[0] - start, *self.shape[1:]))
+
+    def _pointer(self, index: Any) -> ir.Value:
+        start, width = index if isinstance(index, Block) else (index, 0)
+        pointer_type = _type(self.address.type.pointee, width).as_pointer()
+        return _builder.get().bitcast(self.after(start).address, pointer_type)
+
+    def __getitem__(self, index: Any) -> Any:
+        if len(self.shape) > 1:
+            return Array(self.after(index).address, self.shape[1:])
+        return Lanes(_builder.get().load(self._pointer(index), align=1))
+
+    def __setitem__(self, index: Any, new: Any) -> None:
+        width = index.width if isinstance(index, Block) else 0
+        value = as_lanes(new, self.address.type.pointee).spread(width).value
+        _builder.get().store(value, self._pointer(index), align=1)
+
+
+@contextmanager
+def when(condition: Lanes, likely: bool | None = None) -> Iterator[None]:
+    with _builder.get().if_then(condition.value, likely):
+        yield
+
+
+def repeat(condition: Callable[[], Lanes]) -> Iterator[None]:
+    """A ``while`` loop, which LLVM has to leave as it is written."""
+    builder = _builder.get()
+    test, body, end = (builder.append_basic_block(name) for name in ("test", "body", "end"))
+    builder.branch(test)
+    builder.position_at_end(test)
+    builder.cbranch(condition().value, body, end)
+    builder.position_at_end(body)
+    yield
+    builder.branch(test).set_metadata("llvm.loop", _as_written(builder.module))
+    builder.position_at_end(end)
+
+
+def _as_written(module: ir.Module) -> ir.MDValue:
+    """A loop's options. By LLVM's rule, their list is unique and starts with itself."""
+    option = module.add_metadata(["llvm.loop.disable_nonforced"])
+    options = module.add_metadata([f"loop {len(module.metadata)}"])
+    options.operands = options, option
+    return options
+
+
+def span(start: Any, stop: Lanes, step: int = 1) -> Iterator[Lanes]:
+    """``range``."""
+    position = Cell(as_lanes(start))
+    for _ in repeat(lambda: position.value < stop):
+        yield position.value
+        position.value += step
+
+
+def _stretches(
+    start: Lanes, stop: Lanes, widths: tuple[int, ...]
+) -> Iterator[tuple[int, Lanes, Lanes]]:
+    for width in widths:
+        end = stop - ((stop - start) & (width - 1))
+        yield width, start, end
+        start = end
+    yield 0, start, stop
+
+
+def blocks(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Block]:
+    """Cover a range with the widest blocks that fit, and what is left with scalars."""
+    for width, first, end in _stretches(as_lanes(start), stop, widths):
+        for position in span(first, end, width or 1):
+            yield Block(position, width)
+
+
+def total(length: Lanes, term: Callable[[Block], Lanes]) -> Lanes:
+    """The 32-bit sum of ``term`` over a range."""
+    result = Cell(as_lanes(0, INT32))
+    for width, start, end in _stretches(as_lanes(0), length, WIDTHS):
+        with when(start < end):
+            sums = Cell(as_lanes(0, INT32).spread(width))
+            for position in span(start, end, width or 1):
+                sums.value += term(Block(position, width))
+            result.value += sums.value.reduce("add")
+    return result.value
+
+
+def vectorised(function: Callable[..., Any]) -> Any:
+    """Let Numba call a function of ``Array``s and ``Lanes``, which returns an integer or None."""
+    result = types.none if function.__annotations__["return"] is None else types.int64
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def stand_in(kind: Any, value: Any) -> Array | Lanes:
+            if not isinstance(kind, types.Array):
+                return Lanes(value)
+            if kind.layout != "C":
+                raise TypeError(f"{function.__name__} takes contiguous arrays, not {kind}.")
+            array = context.make_array(kind)(context, builder, value)
+            return Array(array.data, tuple(map(Lanes, cgutils.unpack_tuple(builder, array.shape))))
+
+        _builder.set(builder)
+        returned = function(*map(stand_in, signature.args, arguments))
+        return context.get_dummy_value() if returned is None else returned.to(INT64).value
+
+    @wraps(function)
+    def result_type(*_kinds: Any) -> Any:
+        return result
+
+    type_callable(function)(lambda _context: result_type)
+    lower_builtin(function, types.VarArg(types.Any))(generate)
+    return function
