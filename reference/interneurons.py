@@ -60,6 +60,17 @@ def bounded(values: Floats, limit: Floats | float) -> Floats:
     return np.minimum(np.maximum(values, -limit), limit)
 
 
+def learn(W: Floats, post: Floats, pre: Floats, decay: Floats) -> None:
+    for i in range(len(W)):
+        hebbian(W[i], post[i], pre, decay[i])
+
+
+def whitened(view: View, x: Floats, rates: Rates) -> Floats:
+    x = x.copy()
+    whiten(view, x, rates.whitening, rates.frozen_layers, np.empty_like(x))
+    return x
+
+
 def excite(loop: Loop, y: Floats, seed_weight: float) -> Floats:
     learned, seed = loop.excitation @ y, seed_weight * y
     return np.where(np.abs(learned) < np.abs(seed), seed, learned)
@@ -77,15 +88,15 @@ def settle(loop: Loop, leak: float, drive: Floats) -> Floats:
 def learn_forward(view: View, rates: Rates, error: Floats, x: Floats) -> None:
     """A view with no whitening layers has B = I, so its weights decay."""
     decay = rates.forward * (len(view.whitening) == 0)
-    hebbian(view.forward, rates.forward * bounded(error, rates.limits[0]), x, decay)
+    learn(view.forward, rates.forward * bounded(error, rates.limits[0]), x, decay)
 
 
 def learn_loop(network: Network, rates: Rates, y: Floats, n: Floats) -> None:
     rate, (R, Q, L) = rates.forward, network.loop
     y, n = bounded(y, rates.output_limit), bounded(n, rates.output_limit)
-    hebbian(R, rates.lateral_speed * rate * n, y, rates.lateral_speed * rate)
-    hebbian(Q, rate * y, n, rate)
-    hebbian(L, DEFLATION_SPEED * rate * y, n, 0 * rate)
+    learn(R, rates.lateral_speed * rate * n, y, rates.lateral_speed * rate)
+    learn(Q, rate * y, n, rate)
+    learn(L, DEFLATION_SPEED * rate * y, n, 0 * rate)
     R *= network.exists.excitation
     Q *= network.exists.inhibition
     L *= network.exists.deflation
@@ -94,8 +105,8 @@ def learn_loop(network: Network, rates: Rates, y: Floats, n: Floats) -> None:
 def cortical(network: Network, rates: Rates, x_B: Floats, x_A: Floats) -> tuple[Floats, ...]:
     """Learn from one sample. Return each view's current, then each one's post-synaptic factor."""
     basal, apical = network.views
-    x_B = whiten(basal, x_B, rates.whitening, rates.frozen_layers)
-    x_A = whiten(apical, x_A, rates.whitening, rates.frozen_layers)
+    x_B = whitened(basal, x_B, rates)
+    x_A = whitened(apical, x_A, rates)
     y, a = basal.forward @ x_B, apical.forward @ x_A
     n = excite(network.loop, y, SEED_WEIGHT * network.ordered)
     plateau = network.gain * (a - network.loop.inhibition @ n)
@@ -109,8 +120,8 @@ def cortical(network: Network, rates: Rates, x_B: Floats, x_A: Floats) -> tuple[
 def adaptive(network: Network, rates: Rates, x_a: Floats, x_b: Floats) -> tuple[Floats, ...]:
     """Learn from one sample. Return each view's current, then each one's post-synaptic factor."""
     first, second = network.views
-    x_a = whiten(first, x_a, rates.whitening, rates.frozen_layers)
-    x_b = whiten(second, x_b, rates.whitening, rates.frozen_layers)
+    x_a = whitened(first, x_a, rates)
+    x_b = whitened(second, x_b, rates)
     a, b = first.forward @ x_a, second.forward @ x_b
     y = settle(network.loop, network.leak, a + b)
     learn_forward(first, rates, y - a, x_a)

@@ -63,44 +63,65 @@ class Rates(NamedTuple):
     output_limit: float
 
 
+class Scratch(NamedTuple):
+    """Room for one sample's values, so that the compiled functions allocate nothing."""
+
+    inputs: Floats  # (channels,): x, as it leaves the whitening layers
+    spare: Floats  # (channels + k,)
+    drive: Floats  # (k,): W ξ
+    scaled: Floats  # (k,): g ζ
+    power: Floats  # (k,): wᵀB_t w
+
+    @classmethod
+    def of(cls, channels: int, k: int) -> "Scratch":
+        return cls(np.empty(channels), np.empty(channels + k), *np.empty((3, k)))
+
+
 def limited(value: float, limit: float) -> float:
     return min(max(value, -limit), limit)
 
 
-def hebbian(W: Floats, post: Floats, pre: Floats, decay: Floats) -> None:
-    """The one local rule: each synapse sees its two neurons and its own weight."""
-    for i in range(W.shape[0]):
-        post_i, decay_i = post[i], decay[i]
-        for j in range(W.shape[1]):
-            W[i, j] += post_i * pre[j] - decay_i * W[i, j]
+def multiply(W: Floats, x: Floats, product: Floats) -> None:
+    for i in range(len(W)):
+        total = 0.0
+        for j in range(len(x)):
+            total += W[i, j] * x[j]
+        product[i] = total
 
 
-def whiten(view: View, x: Floats, rate: float, frozen_layers: int) -> Floats:
-    """Each layer computes ``y = a x − P x`` and learns ``ΔP = η (y yᵀ − P/a)``.
+def hebbian(w: Floats, post: float, pre: Floats, decay: float) -> None:
+    """The one local rule, for one neuron: a synapse sees its two neurons and its own weight."""
+    for j in range(len(w)):
+        w[j] += post * pre[j] - decay * w[j]
+
+
+def whiten(view: View, x: Floats, rate: float, frozen_layers: int, y: Floats) -> None:
+    """Whiten x in place. Each layer computes ``y = a x − P x`` and learns ``ΔP = η (y yᵀ − P/a)``.
 
     Its map ``T = a I − P`` thus follows ``ΔT = η (I − y yᵀ − T/a)``: it whitens, and its gain
     stays below a where the input does not vary.
     """
     for layer in range(len(view.whitening)):
         P = view.whitening[layer]
-        x = view.ceiling * x - P @ x
+        multiply(P, x, y)
+        for j in range(len(x)):
+            x[j] = view.ceiling * x[j] - y[j]
+            y[j] = limited(x[j], WHITENING_LIMIT)
         if rate and layer >= frozen_layers:
-            y = np.minimum(np.maximum(x, -WHITENING_LIMIT), WHITENING_LIMIT)
-            hebbian(P, rate * y, y, np.full(len(y), rate / view.ceiling))
-    return x
+            for i in range(len(y)):
+                hebbian(P[i], rate * y[i], y, rate / view.ceiling)
 
 
-def settle(drive: Floats, M: Floats, step: float, n_steps: int) -> Floats:
+def settle(
+    drive: Floats, M: Floats, step: float, n_steps: int, output: Floats, inhibition: Floats
+) -> None:
     """``ζ ← ζ + γ (W ξ − M ζ)``, from rest."""
-    output, change = step * drive, np.empty_like(drive)
+    for i in range(len(drive)):
+        output[i] = step * drive[i]
     for _ in range(n_steps - 1):
+        multiply(M, output, inhibition)
         for i in range(len(drive)):
-            change[i] = drive[i]
-            for j in range(len(drive)):
-                change[i] -= M[i, j] * output[j]
-        for i in range(len(drive)):
-            output[i] += step * change[i]
-    return output
+            output[i] += step * (drive[i] - inhibition[i])
 
 
 def learn_lateral(
@@ -109,8 +130,9 @@ def learn_lateral(
     """M's rule, and in the ordered network μ's. ``scaled`` is g ζ, and ``power`` wᵀB_t w."""
     M, gain, activity = network.lateral, network.gain, network.activity
     if not network.ordered:
-        rate = rates.lateral_speed * rates.forward
-        hebbian(M, rate * output, output, rate)
+        for i in range(len(output)):
+            rate = rates.lateral_speed * rates.forward[i]
+            hebbian(M[i], rate * output[i], output, rate)
         return
     for i in range(len(output)):
         post = rates.lateral_speed * rates.forward[i] * limited(scaled[i], rates.limits[1, i])
@@ -124,42 +146,51 @@ def learn_lateral(
 
 
 def present(
-    network: Network, rates: Rates, x: Floats, target: float, background: float, signals: Floats
+    network: Network,
+    rates: Rates,
+    x: Floats,
+    target: float,
+    background: float,
+    signals: Floats,
+    scratch: Scratch,
 ) -> None:
     """Learn from one sample, with ``ξ = target · x`` and ``B_t = background · x xᵀ`` in each view.
 
-    Without whitening layers, B is I. ``signals`` (5, k) receives the output ζ, then the current
+    Without whitening layers, B is I. ``signals`` (5, k), all zero, receives the output ζ, then the current
     W x of each of two views, then each view's post-synaptic factor.
     """
-    k = len(network.gain)
-    currents, errors = signals[1:3], signals[3:5]
-    drive, power = np.zeros(k), np.zeros(k)
-    inputs = []
+    k, (inputs, spare, drive, scaled, power) = len(network.gain), scratch
+    output, currents, errors = signals[0], signals[1:3], signals[3:5]
+    for j in range(len(x)):
+        inputs[j] = x[j]
     start = 0
-    for v, view in enumerate(network.views):
-        stop = start + view.forward.shape[1]
+    for v in range(len(network.views)):
+        view, n = network.views[v], network.views[v].forward.shape[1]
         rate = rates.whitening if background else 0.0
-        inputs.append(whiten(view, x[start:stop], rate, rates.frozen_layers))
-        np.dot(view.forward, inputs[v], currents[v])
-        drive += currents[v]
-        start = stop
+        whiten(view, inputs[start : start + n], rate, rates.frozen_layers, spare[:n])
+        multiply(view.forward, inputs[start : start + n], currents[v])
+        start += n
 
-    output = settle(target * drive, network.lateral, rates.settling, network.settling_steps)
-    scaled = network.gain * output
-    if network.norm_weighted:
-        background *= (scaled * output).sum() / (k + 2)
+    for i in range(k):
+        drive[i], power[i] = target * (currents[0, i] + currents[1, i]), 0.0
+    settle(drive, network.lateral, rates.settling, network.settling_steps, output, spare[:k])
+    norm = 0.0
+    for i in range(k):
+        scaled[i] = network.gain[i] * output[i]
+        norm += scaled[i] * output[i]
+    weight = background * norm / (k + 2) if network.norm_weighted else float(background)
 
-    for v, view in enumerate(network.views):
-        post, decay = np.empty(k), np.empty(k)
+    start = 0
+    for v in range(len(network.views)):
+        view, n = network.views[v], network.views[v].forward.shape[1]
         is_identity = len(view.whitening) == 0
         for i in range(k):
             errors[v, i] = scaled[i]
             if not is_identity:  # (W B_t)ᵢⱼ = (W x)ᵢ xⱼ joins the post-synaptic factor
-                errors[v, i] -= background * network.activity[i] * currents[v, i]
-                power[i] += background * currents[v, i] ** 2
-            post[i] = rates.forward[i] * limited(errors[v, i], rates.limits[0, i])
-            decay[i] = rates.forward[i] * network.activity[i] * is_identity
-        hebbian(view.forward, post, inputs[v], decay)
+                errors[v, i] -= weight * network.activity[i] * currents[v, i]
+                power[i] += weight * currents[v, i] ** 2
+            post = rates.forward[i] * limited(errors[v, i], rates.limits[0, i])
+            decay = rates.forward[i] * network.activity[i] * is_identity
+            hebbian(view.forward[i], post, inputs[start : start + n], decay)
+        start += n
     learn_lateral(network, rates, output, scaled, power)
-    for i in range(k):
-        signals[0, i] = output[i]

@@ -66,7 +66,9 @@ def test_settling_solves_the_lateral_system(seed):
     drive, noise = rng.normal(size=4), rng.uniform(-0.2, 0.2, (4, 4))
     triangular, symmetric = np.eye(4) + 5 * np.tril(noise, -1), np.eye(4) + noise @ noise.T
     for M, steps in (triangular, 4), (symmetric, 56):
-        np.testing.assert_allclose(network.settle(drive, M, 1.0, steps), np.linalg.solve(M, drive))
+        output, spare = np.empty((2, len(drive)))
+        network.settle(drive, M, 1.0, steps, output, spare)
+        np.testing.assert_allclose(output, np.linalg.solve(M, drive))
 
 
 @every_task
@@ -79,6 +81,8 @@ def test_the_compiled_reference_is_the_plain_one(task):
     expected = compiled.run(samples, np.ones((20, 2), np.int32))
     signals = np.zeros_like(expected)
     for x, out in zip(samples, signals, strict=True):
-        network.present(plain.network, plain.rates, x, 1, 1, out)
+        network.present(
+            plain.network, plain.rates, x, 1, 1, out, network.Scratch.of(len(x), out.shape[1])
+        )
     np.testing.assert_allclose(signals, expected, atol=1e-9)
     np.testing.assert_allclose(plain.weights().forward, compiled.weights().forward, atol=1e-9)

@@ -16,6 +16,8 @@ from loihi_eig.reference.network import Rates
 
 for function in (
     reference.bounded,
+    reference.learn,
+    reference.whitened,
     reference.excite,
     reference.settle,
     reference.learn_forward,

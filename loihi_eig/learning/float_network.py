@@ -13,18 +13,24 @@ from loihi_eig.processes.circuit import READ_EVERY
 from loihi_eig.processes.networks import Layout
 from loihi_eig.reference import network as reference
 
+ANY_ORDER = {"reassoc", "contract"}  # of a sum's terms, which lets it use vectors
+
 for function in (
     reference.limited,
+    reference.multiply,
     reference.hebbian,
     reference.whiten,
     reference.settle,
     reference.learn_lateral,
     reference.present,
 ):
-    register_jitable(error_model="numpy")(function)
+    # They allocate nothing, so they can do without reference counts.
+    register_jitable(error_model="numpy", _nrt=False, forceinline=True, fastmath=ANY_ORDER)(
+        function
+    )
 
 
-@njit(cache=True)
+@njit(cache=True, _nrt=False)  # type: ignore[call-overload]
 def present_all(
     network: reference.Network,
     rates: reference.Rates,
@@ -32,20 +38,21 @@ def present_all(
     gates: NDArray[np.int32],
     presented: int,
     sums: Weights,
-) -> Floats:
-    signals = np.zeros((len(samples), 5, len(network.gain)))
+    signals: Floats,
+    scratch: reference.Scratch,
+) -> None:
     for s in range(len(samples)):
-        reference.present(network, rates, samples[s], gates[s, 0], gates[s, 1], signals[s])
+        reference.present(network, rates, samples[s], gates[s, 0], gates[s, 1], signals[s], scratch)
         if (presented + s + 1) % READ_EVERY == 0:
             for i in range(len(network.gain)):
                 start = 0
-                for view in network.views:
-                    for j, weight in enumerate(view.forward[i]):
-                        sums.forward[i, start + j] += weight
-                    start += view.forward.shape[1]
-                for j, weight in enumerate(network.lateral[i]):
-                    sums.lateral[i, j] += weight
-    return signals
+                for v in range(len(network.views)):
+                    weights = network.views[v].forward[i]
+                    for j in range(len(weights)):
+                        sums.forward[i, np.uint64(start + j)] += weights[j]
+                    start += len(weights)
+                for j in range(len(network.gain)):
+                    sums.lateral[i, j] += network.lateral[i, j]
 
 
 class FloatNetwork:
@@ -93,7 +100,11 @@ class FloatNetwork:
         self.sums.forward[:] = self.sums.lateral[:] = 0
 
     def run(self, samples: Floats, gates: NDArray[np.int32]) -> Floats:
-        signals = present_all(self.network, self.rates, samples, gates, self.presented, self.sums)
+        k = self.layout.n_outputs
+        signals, scratch = np.zeros((len(samples), 5, k)), reference.Scratch.of(samples.shape[1], k)
+        present_all(
+            self.network, self.rates, samples, gates, self.presented, self.sums, signals, scratch
+        )
         self.presented += len(samples)
         return signals
 
