@@ -9,6 +9,7 @@ the instructions of whichever processor it is on.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from dataclasses import dataclass
 from functools import wraps
 from typing import Any, NamedTuple
 
@@ -142,7 +143,8 @@ class Block(NamedTuple):
     width: int
 
 
-class Array(NamedTuple):
+@dataclass
+class Array:
     """A C-contiguous array. An index is a number, or in the last axis a ``Block``."""
 
     address: ir.Value
@@ -161,7 +163,7 @@ class Array(NamedTuple):
 
     def after(self, start: Any) -> "Array":
         """``array[start:]``."""
-        offset = self._replace(shape=self.shape[1:]).size * start
+        offset = Array(self.address, self.shape[1:]).size * start
         address = _builder.get().gep(self.address, [offset.value], inbounds=True)
         return Array(address, (self.shape[0] - start, *self.shape[1:]))
 
