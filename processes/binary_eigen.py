@@ -140,9 +140,11 @@ def gated_rule(precision: Precision, timing: Timing, memory: int) -> Rule:
 
 def lateral_rule(precision: Precision, timing: Timing, decay: float) -> Rule:
     """``ΔM ∝ −X Y − decay · M``, where X is an interneuron's trace and M < 0 inhibits."""
+    pre, post = timing.traces
+    pre = pre._replace(offset=pre.offset + 1)  # which does the centring
     update = [
         scaled(-decay * 2.0**-precision.tag, timing.clock, (Factor("w"),), precision.mark),
-        Product(-HEBBIAN_MANTISSA, precision.hebbian - precision.tag, timing.clock, timing.traces),
+        Product(-HEBBIAN_MANTISSA, precision.hebbian - precision.tag, timing.clock, (pre, post)),
     ]
     return with_carry(precision, timing.clock, update)._replace(x1=timing.trace, y1=timing.trace)
 

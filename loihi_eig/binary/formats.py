@@ -17,15 +17,16 @@ from loihi_eig.processes import binary_eigen as eigen
 from loihi_eig.processes import chip
 from loihi_eig.processes.binary_eigen import Pathway, Timing
 from loihi_eig.processes.binary_rules import full_trace, trace_gain
-from loihi_eig.processes.plasticity import FULL_WEIGHT_BITS, exponent_above
+from loihi_eig.processes.plasticity import COARSEST_HEBBIAN, FULL_WEIGHT_BITS, exponent_above
 
 TAU_SHARE, TAU_MAX = 0.485, 62  # of a sample's steps; and in steps
 GAIN_MAX = 4.0  # above it, single input spikes saturate a neuron
 GAIN_SPREAD = 5.0  # a neuron's weights fall with its gain, and its reset with the square
-WEIGHT_ROOM, JITTER_ROOM = 1.3, 4.0
-LATERAL_ROOM = 0.15
+WEIGHT_ROOM = 1.3
+JITTER_ROOM = 1.0  # input ranges: about 3.5 deviations
+LATERAL_GROWTH, LATERAL_ROOM = 2.0, 5.0
 LATERAL_SPEED, GATED_LATERAL_SPEED = 2.0, 4.0  # at least so many times W's
-LATERAL_LOAD = 0.3  # the most of its error that M corrects in one update
+LATERAL_LOAD = 3.0  # the most that M's updates may shake a neuron, against W's
 MEMORY_MIN, MEMORY_MAX = 5, -chip.EXPONENT_MIN  # μ follows over 2^memory updates
 
 
@@ -80,9 +81,10 @@ def choose_formats(
     gains = np.minimum(gains, min(GAIN_MAX, GAIN_SPREAD * gains.min()))
     lateral_speed = GATED_LATERAL_SPEED if gated else LATERAL_SPEED
     powers = demand.variances * (gains / gains.min()) ** 2
-    speeds = np.minimum(demand.speeds, LATERAL_LOAD / lateral_speed / powers.sum())
+    power = len(weights.forward.T) if gated else 1.0
+    speeds = demand.speeds / max(1, lateral_speed * powers.sum() / power / LATERAL_LOAD)
     jitter = math.sqrt(speeds.max() / 2)
-    room = WEIGHT_ROOM * np.abs(weights.forward).max(axis=1) + JITTER_ROOM * jitter
+    room = WEIGHT_ROOM * np.abs(weights.forward).max(axis=1) + JITTER_ROOM * jitter * demand.input_range
     swing = (trace_swing(timing) / demand.input_range) ** 2  # X Y over gain · x y
     rate = (speeds * demand.variances).max()
     memory = min(max(-exponent_above(2 * rate), MEMORY_MIN), MEMORY_MAX)
@@ -107,10 +109,14 @@ def choose_formats(
     step = unit * 2.0**precision.hebbian
     speeds = step * swing * gains**2 / ratio
 
-    inhibition = np.tril(WEIGHT_ROOM * np.abs(weights.lateral) + LATERAL_ROOM + 8 * jitter, -1)
+    # M's rule is shared too, so it is fastest from the neurons with the highest gains.
+    jitters = np.sqrt(np.outer(speeds * demand.variances, lateral_speed * (gains / gains.min()) ** 2))
+    inhibition = np.tril(LATERAL_GROWTH * np.abs(weights.lateral) + LATERAL_ROOM * jitters, -1)
     largest = (inhibition * scales / gains).max() or scales.max()
-    lateral_exp = weight_exp(exponent + exponent_above(largest / chip.WEIGHT_MAX))
-    wanted = lateral_speed * step * 2.0 ** (exponent - lateral_exp) / gains.min() ** 2
+    wanted = lateral_speed * step / gains.min() ** 2
+    fastest = eigen.HEBBIAN_GAIN * 2.0**COARSEST_HEBBIAN
+    lateral_exp = weight_exp(exponent + exponent_above(max(largest / chip.WEIGHT_MAX, wanted / fastest)))
+    wanted *= 2.0 ** (exponent - lateral_exp)
     lateral = hardware.precision(0, round(math.log2(wanted / eigen.HEBBIAN_GAIN)), has_gaps=True)
     decay = (speeds * demand.variances).min() / 4
     return Formats(

@@ -5,10 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from loihi_eig.arrays import Floats
 from loihi_eig.binary.network import BinaryNetwork
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.moments import Moments
+from loihi_eig.learning.schedule import HOLD, JITTER, Schedule
 from loihi_eig.learning.statistics import inverse_root
 from loihi_eig.learning.whitening import WhiteningPhase
 from loihi_eig.processes.networks import Layout
@@ -18,8 +20,18 @@ PERIOD_MAX = 512  # steps between updates: the slowest clock is u9
 INPUT_RANGE = 3.5  # deviations of the widest channel. A larger row is spread over copies.
 
 
+class BinarySchedule(Schedule):
+    def forward_rate(self, age: int, variance: Floats) -> Floats:
+        """M is too coarse here to cancel the jitter that stronger components cause."""
+        if self.layout.whitened or self.learning_rate is not None:
+            return super().forward_rate(age, variance)
+        load = 1 / variance + 2
+        return JITTER / self.patience / (load * np.sqrt(1 + age / (HOLD * load)))
+
+
 class BinaryLearner(Learner):
     network: Any
+    schedule_type = BinarySchedule
 
     def new_network(self, hardware: Hardware | None) -> Any:
         assert hardware is not None
