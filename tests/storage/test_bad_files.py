@@ -1,0 +1,124 @@
+"""Files that are damaged, foreign or newer get a clear error, and reach no kernel."""
+
+import json
+import pickle
+import sys
+
+import numpy as np
+import pytest
+
+from loihi_eig import load
+from loihi_eig.storage.archive import FORMAT_VERSION
+from tasks import assert_same_model
+
+from .examples import Example, fixture_model
+
+SFA = Example("SFA", "emulator", "graded")
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "model.npz"
+
+
+def members_of(model, path):
+    model.save(path)
+    with np.load(path) as file:
+        return dict(file)
+
+
+def with_manifest(members, old, new):
+    text = members["manifest"].tobytes().decode()
+    assert old in text
+    return members | {"manifest": np.frombuffer(text.replace(old, new).encode(), np.uint8)}
+
+
+def test_foreign_files(path):
+    path.write_bytes(pickle.dumps(fixture_model(SFA).components_))
+    with pytest.raises(ValueError, match="not a saved model"):
+        load(path)
+    np.savez(path, X=np.eye(2))
+    with pytest.raises(ValueError, match="not a saved model"):
+        load(path)
+    with pytest.raises(FileNotFoundError):
+        load(path.with_name("absent.npz"))
+
+
+def test_a_newer_file(path):
+    np.savez(path, loihi_eig_format=FORMAT_VERSION + 1)
+    with pytest.raises(ValueError, match=r"newer.*Upgrade"):
+        load(path)
+
+
+def test_cut_or_flipped_bytes_never_give_another_model(path):
+    model = fixture_model(SFA)
+    model.save(path)
+    whole, rng = path.read_bytes(), np.random.default_rng(0)
+    for length in (0, 1, 100, len(whole) // 2, len(whole) - 1):
+        path.write_bytes(whole[:length])
+        with pytest.raises(ValueError, match="damaged"):
+            load(path)
+    refused = 0
+    for place in rng.integers(len(whole), size=30):
+        path.write_bytes(whole[:place] + bytes([whole[place] ^ 0x10]) + whole[place + 1 :])
+        try:
+            twin = load(path)
+        except ValueError as error:
+            refused += str(path) in str(error)
+        else:  # a date, or another byte that says nothing of the model
+            assert_same_model(twin, model)
+    assert refused >= 15
+
+
+@pytest.mark.parametrize(
+    "example",
+    [
+        SFA,
+        Example("CCA", "reference", "graded"),
+        Example("CorticalCCA", "reference", None),
+        Example("STDPNeuron", "reference", "binary"),
+        Example("OjaNeuron", "emulator", "binary"),
+    ],
+    ids=str,
+)
+def test_no_array_that_a_kernel_indexes_may_change_its_shape(example, path):
+    members = members_of(example.model().partial_fit(*example.data(0, 20_001)), path)
+    indexed = ("/network/", "/statistics/", "/backlog/", "/moments/", "/measured/", "/roles")
+    keys = [
+        key
+        for key, array in members.items()
+        if array.size and any(part in key for part in (*indexed, "/last_filters", "/spans/0/"))
+    ]
+    assert len(keys) > 10
+    for key in np.random.default_rng(0).permutation(keys)[:12]:
+        np.savez(path, **members | {key: members[key][..., :-1]})
+        with pytest.raises(ValueError, match=r"damaged.*shape"):
+            load(path)
+
+
+def test_missing_pickled_and_edited_members(path):
+    members = members_of(fixture_model(SFA), path)
+    key = "state/_learner/backlog/sources"
+    for edited, cause in [
+        ({name: array for name, array in members.items() if name != key}, "sources' is missing"),
+        (members | {key: members[key].astype(object)}, "allow_pickle"),
+        (members | {key: members[key] + 7}, "backlog does not fit"),
+        (members | {"components_": -members["components_"]}, "components_ is not"),
+        (members | {"manifest": members["manifest"][:-9]}, "damaged"),
+    ]:
+        np.savez(path, **edited)
+        with pytest.raises(ValueError, match=cause):
+            load(path)
+
+
+def test_a_file_names_no_code(path):
+    members = members_of(fixture_model(SFA), path)
+    for old, new, cause in [
+        ('"type": "window"', '"type": "this.s"', "unknown 'this.s'"),
+        ('["principal", [', '["this.s", [', "unknown 'neuron'"),
+        ('"variable": "x1"', f'"variable": {json.dumps("print(1)")}', "neither a trace"),
+    ]:
+        np.savez(path, **with_manifest(members, old, new))
+        with pytest.raises(ValueError, match=cause):
+            load(path)
+    assert "this" not in sys.modules
