@@ -13,12 +13,13 @@ from loihi_eig.learning.change import ChangeDetector
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.moments import Moments
 from loihi_eig.processes import limits
+from loihi_eig.processes.binary_eigen import Timing
 from loihi_eig.processes.circuit import Circuit
 from loihi_eig.processes.networks import Layout
 from loihi_eig.storage.tree import RECORD_NAMES, ROOT, fields_of
 from loihi_eig.validation import check_settings
 
-CONSTANT = (Layout, Cells, encoder.SampleForm)
+CONSTANT = (Layout, Cells, Timing, encoder.SampleForm)
 # Arrays that learning reshapes. A kernel sees only the patterns, which have a check of their own.
 RESHAPED = {(ChangeDetector, "move"), (Moments, "patterns")}
 

@@ -7,6 +7,10 @@ import numpy as np
 
 import loihi_eig
 from loihi_eig import base
+from loihi_eig.binary import formats as binary_formats
+from loihi_eig.binary import frozen as binary_frozen
+from loihi_eig.binary import learner as binary_learner
+from loihi_eig.binary import network as binary_network
 from loihi_eig.cells import (
     binary_cells,
     cells,
@@ -32,12 +36,14 @@ from loihi_eig.learning import (
     learner,
     moments,
     readout,
+    running_circuit,
     schedule,
     statistics,
     weights,
     whitening,
 )
 from loihi_eig.processes import (
+    binary_eigen,
     circuit,
     cortical_neurons,
     input_neurons,
@@ -98,6 +104,15 @@ RECORDS: dict[str, type] = {
     "chip.product": rules.Product,
     "chip.factor": rules.Factor,
     "chip.trace": rules.Trace,
+    "chip.triggers": running_circuit.Triggers,
+    # The eigen-networks in binary spikes
+    "binary.learner": binary_learner.BinaryLearner,
+    "binary.schedule": binary_learner.BinarySchedule,
+    "binary.network": binary_network.BinaryNetwork,
+    "binary.frozen": binary_frozen.FrozenBinaryNetwork,
+    "binary.formats": binary_formats.Formats,
+    "binary.pathway": binary_eigen.Pathway,
+    "binary.timing": binary_eigen.Timing,
     # The reference
     "float.network": float_network.FloatNetwork,
     "float.frozen": float_network.FrozenFloatNetwork,
