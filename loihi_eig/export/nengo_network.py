@@ -5,7 +5,7 @@
     input ──filters──▶ scores ──ranges──▶ ON and OFF neurons ──decoders──▶ output
 
 A rate holds about two digits in 200 steps, and an output's tails may be long. So each output has
-one ensemble for its usual range, and others, silent until then, for what exceeds it.
+a ladder of ensembles, each silent until the one below it is full.
 """
 
 import numpy as np
@@ -21,10 +21,10 @@ except ImportError as error:
         "pip install 'loihi-eig[nengo]'"
     ) from error
 
-WIDTHS = np.array([1.5, 3.0, 10.0, 50.0])  # of the ranges, in root mean squares of the output
+WIDTHS = np.array([1, 1, 2, 4, 12, 44])  # of the ranges, in root mean squares of the output
 FILL = 0.9  # of its ensemble's radius, for a range that is full
-NEURONS = 64  # in one ensemble
-RATES = 100.0, 300.0  # Hz, at the radius
+NEURONS = 128  # in one ensemble
+RATES = 80.0, 240.0  # Hz, at the radius
 SMOOTHING = 0.011  # seconds: a step has settled to 0.2% within 100 ms
 
 
@@ -64,7 +64,9 @@ def on_off_neurons(label: str) -> nengo.Ensemble:
     return nengo.Ensemble(
         NEURONS,
         1,
-        neuron_type=nengo.SpikingRectifiedLinear(),
+        neuron_type=nengo.SpikingRectifiedLinear(
+            initial_state={"voltage": nengo.dists.Choice([0])}
+        ),
         encoders=np.resize([1.0, -1.0], (NEURONS, 1)),
         intercepts=np.zeros(NEURONS),
         max_rates=np.linspace(*RATES, NEURONS // 2).repeat(2),
