@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from loihi_eig.cca import as_view
 from loihi_eig.cells.estimator import CellNetwork
+from loihi_eig.export import rehearsal
 from loihi_eig.export.frozen_map import check_ready, frozen_map, view_index
-from loihi_eig.export.rehearsal import CellRehearsal, EigenRehearsal, FrozenRehearsal, Rehearsal
 from loihi_eig.export.stock_layers import CompetingCoder, LayerCoder, LinearCoder
 from loihi_eig.processes.simulator import import_with_lava
 
@@ -24,16 +25,18 @@ def lava_process(model: Any, learning: bool, view: str) -> Any:
     if learning and index:
         raise ValueError("A network that learns takes both views. Leave view out.")
     exported = import_with_lava("exported")
+    is_binary = getattr(model, "spikes", "graded") == "binary" and not is_float
+    if not (learning or is_binary):
+        layers = layer_coder(model, view)
+        return exported.ExportedLayers(layers.layers, layers)
     coder: Any
-    if learning:
-        coder = (CellRehearsal if isinstance(model, CellNetwork) else EigenRehearsal)(model)
-    elif getattr(model, "spikes", "") == "binary" and not is_float:
-        coder = FrozenRehearsal(model)
+    if not learning:
+        coder = rehearsal.FrozenRehearsal(model, index)
+    elif isinstance(model, CellNetwork):
+        coder = rehearsal.CellRehearsal(model)
     else:
-        coder = layer_coder(model, view)
-    if isinstance(coder, Rehearsal):
-        return exported.ExportedNetwork(coder.network.circuit, coder.network.state, coder)
-    return exported.ExportedLayers(coder.layers, coder)
+        coder = (rehearsal.BinaryEigenRehearsal if is_binary else rehearsal.EigenRehearsal)(model)
+    return exported.ExportedNetwork(coder.network.circuit, coder.state, coder)
 
 
 def layer_coder(model: Any, view: str) -> LayerCoder:
@@ -41,7 +44,7 @@ def layer_coder(model: Any, view: str) -> LayerCoder:
     judge = copy.copy(model)  # of the rows' shape and names, even after the model is fitted anew
 
     def check(data: ArrayLike) -> np.ndarray:
-        rows = judge._rows(np.c_[data] if index else data, view)
+        rows = judge._rows(as_view(data) if index else data, view)
         judge._check_channels(data, rows.shape[1], index)
         return rows
 

@@ -69,6 +69,7 @@ class ChipRun(GraphRun):
             read_neurons(network)
             read_synapses(network)
         finally:
+            self.network = None  # so that the supervisor takes its workers' end for no fault
             network.stop()  # gives the board back
         log = np.zeros((len(self.samples), 1 + len(R), spikes.shape[1]), np.int32)
         log[:, 1 + R.count] = spikes.reshape(len(log), circuit.steps, -1).sum(axis=1)

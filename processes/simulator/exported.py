@@ -9,7 +9,7 @@ from lava.magma.core.process.ports.ports import InPort, OutPort
 from lava.magma.core.process.process import AbstractProcess
 from lava.magma.core.run_configs import Loihi2SimCfg, RunConfig
 from lava.magma.core.sync.protocols.loihi_protocol import LoihiProtocol
-from lava.proc.dense.process import Dense
+from lava.proc.dense.process import Dense, LearningDense
 from lava.proc.graded.process import GradedReluVec, GradedVec
 from lava.proc.sparse.process import Sparse
 from lava.utils.weightutils import SignMode
@@ -23,7 +23,12 @@ from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.simulator.chip_run import ChipConfig
 from loihi_eig.processes.simulator.chip_runner import check_chip
 from loihi_eig.processes.simulator.graph_run import MODELS, Models
-from loihi_eig.processes.simulator.kernel import SubKernelModel, learned_keys, unpacked
+from loihi_eig.processes.simulator.kernel import (
+    SYNAPTIC_VARS,
+    SubKernelModel,
+    learned_keys,
+    unpacked,
+)
 from loihi_eig.processes.simulator.network import Network, SubNetworkModel, adopt
 
 SPARSE_SHARE = 0.25  # a link with fewer synapses than this is stored as Sparse
@@ -117,9 +122,10 @@ class ExportedNetwork(Exported, Network):
         arrays = {key: state.arrays[key] for key in learned_keys(circuit)}
         if "kernel" in self.parts:
             arrays = unpacked(circuit, state, read(self.parts["kernel"].synapses))
-        for name in (p.name for p in circuit.projections if p.learns and p.name in self.parts):
-            arrays[f"{name}.weights"] = read(self.parts[name].weights)
-            arrays[f"{name}.tags"] = read(self.parts[name].tag_1)
+        for key in arrays:
+            name, _, kind = key.rpartition(".")
+            if isinstance(part := self.parts.get(name), LearningDense):
+                arrays[key] = read(getattr(part, SYNAPTIC_VARS[kind]))
         return {key: array.astype(np.int32) for key, array in arrays.items()}
 
 

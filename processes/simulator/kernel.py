@@ -20,10 +20,17 @@ from loihi_eig.processes.emulator import Emulator
 from loihi_eig.processes.simulator.network import Network, adopt
 from loihi_eig.processes.simulator.neurons import port
 
+SYNAPTIC_VARS = {"weights": "weights", "tags": "tag_1", "marks": "tag_2"}  # Lava's name for each
+
 
 def learned_keys(circuit: Circuit) -> list[str]:
-    names = [projection.name for projection in circuit.projections if projection.rule]
-    return [f"{name}.{kind}" for name in names for kind in ("weights", "tags")]
+    return [
+        f"{name}.{kind}"
+        for name, _, _, _, rule, *_ in circuit.projections
+        if rule
+        for kind in SYNAPTIC_VARS
+        if kind != "marks" or rule.dd
+    ]
 
 
 def unpacked(circuit: Circuit, state: State, packed: np.ndarray) -> dict[str, np.ndarray]:

@@ -94,7 +94,7 @@ def _watch(job: Job, connection: Connection) -> tuple[str | None, Any]:
     while not connection.poll():  # the caller speaks, or hangs up, only to end the run
         futures.wait([outcome], POLL_SECONDS)
         done = outcome.done()
-        if fault := _fault(job.workers()):
+        if (fault := _fault(job.workers())) and job.workers():  # it has not just stopped them
             return fault, None
         if done:
             return outcome.result()

@@ -32,6 +32,9 @@ GRADED = {name: functools.partial(task, name) for name in SMALL} | {
     "nonnegative": lambda: (NonnegativeSM(5, threshold=0.3), (ring(ROWS),)),
 }
 BINARY = {
+    "binary pca": lambda: task("pca", spikes="binary"),
+    "binary cca": lambda: task("cca", spikes="binary"),
+    "binary sfa": lambda: task("sfa", spikes="binary"),
     "binary oja": lambda: task("pca", OjaNeuron, spikes="binary"),
     "binary nonnegative": lambda: (NonnegativeSM(3, spikes="binary"), (ring(ROWS),)),
     "stdp": lambda: (STDPNeuron(), (laps(ROWS),)),
