@@ -21,17 +21,19 @@ except ImportError as error:
         "pip install 'loihi-eig[nengo]'"
     ) from error
 
-WIDTHS = np.array([1, 1, 2, 4, 12, 44])  # of the ranges, in root mean squares of the output
-FILL = 0.9  # of its ensemble's radius, for a range that is full
+WIDTHS = np.array([0.75, 0.75, 1.5, 3, 6, 16, 36])  # in root mean squares of the output
 NEURONS = 128  # in one ensemble
-RATES = 80.0, 240.0  # Hz, at the radius
+RATES = 100.0, 400.0  # Hz, at the radius
+# Loihi's neurons reset to zero, which bends their rates. Those that start late straighten the sum.
+INTERCEPTS = 0.0, 0.0, 0.2, 0.0, 0.4, 0.0, 0.6, 0.8
+SOLVER = nengo.solvers.LstsqL2(reg=0.05)
 SMOOTHING = 0.011  # seconds: a step has settled to 0.2% within 100 ms
 
 
 def ranges(scores: Floats) -> Floats:
-    """How full each range is, from −``FILL`` to ``FILL``, output by output."""
+    """How full each range is, from −1 to 1, output by output."""
     beyond = np.abs(scores)[:, None] - (np.cumsum(WIDTHS) - WIDTHS)
-    return (FILL * np.sign(scores)[:, None] * np.clip(beyond / WIDTHS, 0, 1)).ravel()
+    return (np.sign(scores)[:, None] * np.clip(beyond / WIDTHS, 0, 1)).ravel()
 
 
 def nengo_network(frozen: FrozenMap) -> nengo.Network:
@@ -47,7 +49,7 @@ def nengo_network(frozen: FrozenMap) -> nengo.Network:
         mean = nengo.Node(frozen.mean, label="mean")
         # Both have a function, or nengo-loihi would merge them into their connections.
         centred = nengo.Node(lambda time, x: x, size_in=n, label="centred")
-        decoded = nengo.Node(lambda time, x: x, size_in=k, label="decoded")
+        decoded = nengo.Node(lambda time, x: x, size_in=k * len(WIDTHS), label="decoded")
         scores = nengo.Node(fill, size_in=k, size_out=k * len(WIDTHS), label="scores")
         nengo.Connection(network.input, centred, synapse=None)
         nengo.Connection(mean, centred, transform=-1, synapse=None)
@@ -55,8 +57,10 @@ def nengo_network(frozen: FrozenMap) -> nengo.Network:
         for index, (output, part) in enumerate(np.ndindex(k, len(WIDTHS))):
             neurons = on_off_neurons(f"output {output}, range {part}")
             nengo.Connection(scores[index], neurons, synapse=None)
-            nengo.Connection(neurons, decoded[output], transform=WIDTHS[part] / FILL, synapse=None)
-        nengo.Connection(decoded, network.output, transform=sizes, synapse=nengo.Alpha(SMOOTHING))
+            nengo.Connection(neurons, decoded[index], synapse=None, solver=SOLVER)
+        # On the chip, decoders of this size would overflow.
+        worth = np.kron(np.diag(sizes), WIDTHS)
+        nengo.Connection(decoded, network.output, transform=worth, synapse=nengo.Alpha(SMOOTHING))
     return network
 
 
@@ -68,7 +72,7 @@ def on_off_neurons(label: str) -> nengo.Ensemble:
             initial_state={"voltage": nengo.dists.Choice([0])}
         ),
         encoders=np.resize([1.0, -1.0], (NEURONS, 1)),
-        intercepts=np.zeros(NEURONS),
+        intercepts=np.resize(INTERCEPTS, NEURONS // 2).repeat(2),
         max_rates=np.linspace(*RATES, NEURONS // 2).repeat(2),
         label=label,
     )

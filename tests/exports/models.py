@@ -69,6 +69,14 @@ def fitted(name):
     return model.set_params(random_state=0, n_presentations=presentations).fit(*data), data
 
 
+def scores_of(model, rows):
+    """``transform``, or for a linear binary network what its noisy spike counts stand for."""
+    if getattr(model, "spikes", "graded") == "graded":
+        return model.transform(rows)
+    n = rows.shape[1]
+    return (rows - model.mean_[:n]) @ model.components_[:, :n].T
+
+
 def rms_errors(actual, expected):
     """Of each output, as a share of its own root mean square."""
     return np.linalg.norm(actual - expected, axis=0) / np.linalg.norm(expected, axis=0)

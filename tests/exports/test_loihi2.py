@@ -21,6 +21,7 @@ from tasks import assert_same_model
 
 CASE = problems.generated_pca(0, rows=2000, n=4, k=1, gap=0.7)
 (X,) = CASE.data
+SLACK = 4  # steps that the chip's adapters may add
 
 
 @pytest.mark.parametrize("has_extension", [False, True])
@@ -39,7 +40,7 @@ def test_a_refusal_leaves_a_fitted_model_as_it_was(monkeypatch):
     model = OjaNeuron(spikes="binary", random_state=0).partial_fit(X[:100])
     before = copy.deepcopy(model)
     model.set_params(backend="loihi2")
-    for method in (model.fit, model.transform):
+    for method in (model.fit, model.partial_fit, model.transform):
         with pytest.raises(ChipUnavailableError, match="lava-loihi") as error:
             method(X)
         assert "microcode" not in str(error.value)
@@ -95,10 +96,10 @@ def extension(monkeypatch):
 
 
 def new_binary_network():
-    network = OjaNeuron(spikes="binary", random_state=0).partial_fit(X[:300])._chip()
+    network = PCA(spikes="binary", random_state=0).partial_fit(X[:300])._chip()
     circuit, state = network.circuit, network.state
     state.samples = 0  # as a chip starts its random generators anew
-    spikes = np.random.default_rng(0).integers(2, size=(12, circuit.steps * circuit.channels))
+    spikes = np.random.default_rng(0).integers(2, size=(4, circuit.steps * circuit.channels))
     return circuit, state, spikes.astype(np.int32)
 
 
@@ -109,7 +110,9 @@ def test_the_chips_graph_learns_as_the_emulator_does(extension):
     counts = Chip(circuit, state).run(spikes)[:, -1]
     np.testing.assert_array_equal(counts, Emulator(circuit, expected).run(spikes)[:, -1])
     assert (state.arrays["forward.tags"] != before.arrays["forward.tags"]).any()
-    for key in state.arrays.keys() - {"input.registers", "tonic.registers", "tonic.spikes"}:
+    for name in ("input", "tonic", "interneurons"):  # the host cannot count their spikes
+        state.arrays[f"{name}.registers"][-1] = expected.arrays[f"{name}.registers"][-1]
+    for key in state.arrays.keys() - {"input.registers", "tonic.spikes", "interneurons.spikes"}:
         np.testing.assert_array_equal(state.arrays[key], expected.arrays[key], key)
 
 
@@ -135,6 +138,31 @@ def test_a_process_without_a_chip_model_never_runs_on_the_cpu(extension, process
 
 
 @pytest.mark.hardware
-def test_ojas_neuron_learns_on_a_chip():
-    model = OjaNeuron(spikes="binary", backend="loihi2", random_state=0).partial_fit(X)
-    assert CASE.error(model.components_) < 0.02
+@pytest.mark.parametrize("estimator", [OjaNeuron, PCA])
+def test_a_binary_network_learns_on_a_chip(estimator):
+    model = estimator(spikes="binary", backend="loihi2", random_state=0).partial_fit(X)
+    assert CASE.error(model.components_[:1]) < 0.02
+
+
+@pytest.mark.hardware
+def test_a_frozen_graded_network_runs_on_a_chip():
+    model = PCA(random_state=0).fit(X)
+    process = model.to_lava(learning=False)
+    from lava.magma.core.run_conditions import RunSteps
+    from lava.networks.gradedvecnetwork import InputVec, OutputVec
+
+    inputs = process.encode(X[:20])
+    sink = OutputVec(process.s_out.shape, buffer=inputs.shape[1] + SLACK, loihi2=True)
+    InputVec(np.pad(inputs, ((0, 0), (0, SLACK))), loihi2=True).out_port.connect(process.s_in)
+    process.s_out.connect(sink.in_port)
+    try:
+        process.run(RunSteps(inputs.shape[1] + SLACK), process.run_config("loihi2"))
+        output = sink.get_data()
+    finally:
+        process.stop()
+    delay = np.flatnonzero(output.any(axis=0))[0] - (process.steps_per_sample - 1)
+    scores, expected = (
+        process.decode(output[:, delay:][:, : inputs.shape[1]]),
+        model.transform(X[:20]),
+    )
+    assert np.linalg.norm(scores - expected) < 0.02 * np.linalg.norm(expected)

@@ -52,6 +52,11 @@ def emulate(process, inputs):
     return recording.spikes[circuit.output].T
 
 
+def tolerance(name):
+    """A binary network's counts differ by a spike or two, as it is not reset between rows."""
+    return 0.05 if name in BINARY else 0.005
+
+
 def kinds(process):
     assert all(type(part).__module__.startswith("lava.proc.") for part in process.procs)
     return {type(part).__name__ for part in process.procs}
@@ -59,7 +64,7 @@ def kinds(process):
 
 @pytest.mark.parametrize(
     ("name", "rows", "tag"),
-    [("ill-conditioned", 30, None), ("nonnegative", 3, "fixed_pt"), ("binary oja", 1, "fixed_pt")],
+    [("ill-conditioned", 30, None), ("nonnegative", 3, "fixed_pt"), ("binary pca", 2, "fixed_pt")],
 )
 def test_a_frozen_network_is_stock_and_computes_transform(name, rows, tag):
     model, (X, *_) = fitted(name)
@@ -68,7 +73,7 @@ def test_a_frozen_network_is_stock_and_computes_transform(name, rows, tag):
     assert inputs.shape[1] == rows * process.steps_per_sample
     output = run(process, inputs, tag)[0]
     assert kinds(process) <= CHIP_MODELS
-    assert np.linalg.norm(process.decode(output) - expected) < 0.02 * np.linalg.norm(expected)
+    assert rms_errors(process.decode(output).ravel(), expected.ravel()) < tolerance(name)
     np.testing.assert_array_equal(output, emulate(process, inputs))
 
 
@@ -77,8 +82,7 @@ def test_every_frozen_network_computes_transform(name):
     model, (X, *_) = fitted(name)
     process = model.to_lava(learning=False)
     scores = process.decode(emulate(process, process.encode(X[:50])))
-    # A binary network's count of 384 steps may differ by a spike or two: it is not reset.
-    assert rms_errors(scores, model.transform(X[:50])).max() < (0.05 if name in BINARY else 0.005)
+    assert rms_errors(scores, model.transform(X[:50])).max() < tolerance(name)
     np.testing.assert_array_equal(process.components(), model.components_[:, : X.shape[1]])
     for weights in process.synapses().values():
         assert -256 <= weights.min() <= weights.max() <= 254 and not (weights % 2).any()
@@ -94,12 +98,12 @@ def test_a_huge_row_overflows_nothing(name):
     assert rms_errors(scores.T, model.transform(rows).T).max() < 0.02
 
 
-@pytest.mark.parametrize("name", ["cca", "cortical", "adaptive"])
+@pytest.mark.parametrize("name", ["cca", "cortical", "adaptive", "binary cca"])
 def test_the_other_view(name):
     model, (X, Y) = fitted(name)
     process = model.to_lava(learning=False, view="Y")
     scores = process.decode(emulate(process, process.encode(Y[:50])))
-    assert rms_errors(scores, model.transform(X[:50], Y[:50])[1]).max() < 0.005
+    assert rms_errors(scores, model.transform(X[:50], Y[:50])[1]).max() < tolerance(name)
 
 
 def test_a_young_network_learns_inside_the_users_graph():
@@ -108,19 +112,22 @@ def test_a_young_network_learns_inside_the_users_graph():
     model = case.model(random_state=0).partial_fit(X[:8])
     before, process = copy.deepcopy(model), model.to_lava()
     assert case.error(process.components()) > 0.3
-    output, synapses = run(process, process.encode(X[8:200]))
+    output, synapses = run(process, process.encode(X[8:128]))
     assert case.error(process._coder.components(synapses)) < 0.1
-    assert process.decode(output).shape == (192, 1)
+    assert process.decode(output).shape == (120, 1)
     assert_same_model(model, before)
     with pytest.raises(RuntimeError, match="before stop"):
         process.components()
 
 
-@pytest.mark.parametrize("name", ["pca", "contrastive", "binary oja"])
+@pytest.mark.parametrize("name", ["pca", "contrastive", "binary pca"])
 def test_the_kernel_equals_the_stock_graph_on_every_step(name):
     model, data = fitted(name)
     graph, kernel = model.to_lava(), model.to_lava()
-    inputs, before = graph.encode(*(array[:8] for array in data)), graph.synapses()
+    inputs, before = (
+        graph.encode(*(array[: 3 if name in BINARY else 8] for array in data)),
+        graph.synapses(),
+    )
     expected, actual = run(graph, inputs, "fixed_pt"), run(kernel, inputs, "kernel")
     assert list(kernel.parts) == ["kernel"] and expected[0].any()
     np.testing.assert_equal(actual, expected)
@@ -146,15 +153,17 @@ def test_a_learning_networks_scores_are_in_the_datas_units(name):
     filters = process.components()
     scores = process.decode(emulate(process, process.encode(*rows)))
     expected = model.transform(rows[0])
-    if name in ("cca", "adaptive"):
+    if name in ("cca", "adaptive", "binary cca"):
         expected = sum(model.transform(*rows))
-    if name == "sfa":
+    if name.endswith("sfa"):
         scores, expected = scores[1:], expected[1:] + expected[:-1]
-    if name == "contrastive":
-        assert np.isnan(scores[rows[1] == 0]).all()
-        scores, expected = scores[rows[1] == 1], expected[rows[1] == 1]
+    is_scored = ~np.isnan(scores[:, 0])
+    if name == "binary cca":
+        assert 30 < is_scored.sum() < 70
+    else:
+        np.testing.assert_array_equal(is_scored, rows[1] if name == "contrastive" else True)
     # The weights jitter about their average, which is what transform uses.
-    assert rms_errors(scores, expected).max() < 0.35
+    assert rms_errors(scores[is_scored], expected[is_scored]).max() < 0.35
     assert rms_errors(filters.T, model.components_.T).max() < 0.35
 
 

@@ -5,17 +5,18 @@ import sys
 import numpy as np
 import pytest
 
-from .models import BINARY, GRADED, HARD, fitted, rms_errors
+from .models import GRADED, HARD, fitted, rms_errors, scores_of
 
 pytestmark = pytest.mark.filterwarnings(
     "ignore:This version of `nengo_loihi`", "ignore:invalid value encountered in cast"
 )
+nengo = pytest.importorskip("nengo")
 STEPS = 200
 
 
 def simulate(network, rows, package):
     """The output on every step: (rows, steps, k)."""
-    nengo, simulator = pytest.importorskip("nengo"), pytest.importorskip(package).Simulator
+    simulator = pytest.importorskip(package).Simulator
     with nengo.Network() as whole:
         whole.add(network)
         stimulus = nengo.Node(nengo.processes.PresentInput(rows, STEPS * 0.001))
@@ -29,21 +30,26 @@ def simulate(network, rows, package):
 
 @pytest.mark.parametrize(
     ("name", "package"),
-    [(name, "nengo") for name in [*GRADED, "stdp", "huge"]]
+    [(name, "nengo") for name in [*GRADED, "stdp", "binary pca", "huge"]]
     + [(name, "nengo_loihi") for name in HARD if name != "huge"],
 )
 def test_it_computes_transform(name, package):
-    pytest.importorskip("nengo")
     model, (X, *_) = fitted(name)
-    scores = np.abs(model.transform(X) if name not in BINARY else X)
-    rows = X[[*range(4), *scores.argmax(axis=0)[:5]]]  # the most extreme rows, too
-    output, expected = simulate(model.to_nengo(), rows, package), model.transform(rows)
+    scores = np.abs(scores_of(model, X))
+    rows = X[[*range(3), *scores.argmax(axis=0)]]  # the most extreme rows, too
+    output, expected = simulate(model.to_nengo(), rows, package), scores_of(model, rows)
     assert rms_errors(output[:, -1], expected).max() < 0.03
     assert rms_errors(output[:, STEPS // 2 :].mean(axis=1), expected).max() < 0.03
 
 
+def test_a_row_far_out_keeps_its_size_on_the_chips_emulator():
+    model, _ = fitted("oja")
+    rows = model.mean_ + model.components_ * model.eigenvalues_**0.5 * [[10], [-25], [60]]
+    output = simulate(model.to_nengo(), rows, "nengo_loihi")[:, -1]
+    np.testing.assert_allclose(output, model.transform(rows), rtol=0.03)
+
+
 def test_the_output_comes_from_spiking_neurons():
-    nengo = pytest.importorskip("nengo")
     model, (X,) = fitted("pca")
     network = model.to_nengo()
     with network:

@@ -6,7 +6,7 @@ import pytest
 
 from loihi_eig import AdaptiveCCA
 
-from .models import GRADED, HARD, fitted, rms_errors
+from .models import GRADED, HARD, fitted, rms_errors, scores_of
 
 
 def evaluate(graph, rows, folder):
@@ -20,12 +20,12 @@ def evaluate(graph, rows, folder):
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in [*GRADED, *HARD, "stdp"] if name != "nonnegative"]
+    "name", [name for name in [*GRADED, *HARD, "stdp", "binary pca"] if name != "nonnegative"]
 )
 def test_the_file_computes_transform(name, tmp_path):
     model, (X, *_) = fitted(name)
-    errors = rms_errors(evaluate(model.to_nir(), X[:100], tmp_path), model.transform(X[:100]))
-    assert errors.max() < (0.03 if name == "stdp" else 0.005)  # what transform itself rounds off
+    errors = rms_errors(evaluate(model.to_nir(), X[:100], tmp_path), scores_of(model, X[:100]))
+    assert errors.max() < 0.005  # what transform itself rounds off
 
 
 def test_the_other_view(tmp_path):
