@@ -11,6 +11,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from loihi_eig.processes import principal_neurons as principal
+from loihi_eig.processes import sparse_neurons as sparse
 from loihi_eig.processes.circuit import Circuit, NeuronModel, Population, Projection
 from loihi_eig.processes.fixed_point import POST_GRAIN
 from loihi_eig.processes.input_neurons import (
@@ -21,7 +22,8 @@ from loihi_eig.processes.input_neurons import (
     RELAY,
     WHITENING,
 )
-from loihi_eig.processes.plasticity import PULSE_EXPONENT_MAX, Precision, hebbian
+from loihi_eig.processes.plasticity import PULSE_EXPONENT_MAX, Precision, hebbian, sparse_hebbian
+from loihi_eig.processes.rules import Rule
 
 NEVER = -1
 # 8-bit weights can undo a spread of variances of about 1e3, so two layers share the work.
@@ -106,6 +108,14 @@ class Setting(NamedTuple):
     output_trace_shift: int = 0
     activity_shift: int = 0
     step: float = 1.0  # γ
+    update_every: int = 1
+
+    @property
+    def is_sparse(self) -> bool:
+        return self.update_every > 1
+
+    def rule(self, precision: Precision, post: str, pulse: int | None) -> Rule:
+        return (sparse_hebbian if self.is_sparse else hebbian)(precision, post, pulse)
 
 
 def constants(model: NeuronModel, **values: int) -> tuple[int, ...]:
@@ -121,6 +131,7 @@ def whitening_layers(
     # Rounding adds 1/12 of a step to each trace's square, and the decay has to balance that too.
     rounding = (POST_GRAIN / 2**setting.trace_bits) ** 2 / 12
     pulse = setting.whitening.tag + PULSE_EXPONENT_MAX  # weights are even, so this is exact
+    model = sparse.SPARSE_WHITENING if setting.is_sparse else WHITENING
     for layer, synapses in enumerate(layout.whitening_names(view)):
         name, arrival = layout.named(f"white{layer + 1}", view), 2 * layer
         decay = setting.whitening_rate * (1 + rounding) / layout.ceiling
@@ -128,26 +139,26 @@ def whitening_layers(
         bits_in, bits_out = setting.signal_bits[layer : layer + 2]
         teaches = decay > 0 or layer == layout.layers - 1
         values = constants(
-            WHITENING,
+            model,
             learning_phase=learning_phase if teaches else NEVER,
             trace_shift=bits_out - setting.trace_bits if decay else setting.input_trace_shift,
             arrival=arrival,
             input_shift=LINK_SHIFT if layer else 0,
             output_shift=bits_in + layout.whitening_unit - bits_out,
             pulse_rate=round(decay * 2.0 ** (PULSE_BITS - pulse)),
+            share=sparse.share_for(setting.update_every),
+            pulses_max=setting.whitening.pulses_at_once(pulse),
         )
         listens = {"input": (arrival,), "inhibition": (arrival + 1,), "gate": (GATE_PHASE,)}
         channel = None if layer else layout.slices[view].start
-        rule = hebbian(setting.whitening, "y1", pulse)
+        rule = setting.rule(setting.whitening, "y1", pulse)
         projections.append(Projection(synapses, name, name, "inhibition", rule, frozen=not decay))
         if layer:
             link, source = layout.named(f"link{layer}", view), populations[-1].name
             projections.append(Projection(link, source, name, "input", one_to_one=True))
         if layout.contrasted:
             projections.append(Projection(f"gate_{name}", "gate", name, "gate"))
-        populations.append(
-            Population(name, layout.views[view], WHITENING, values, listens, channel)
-        )
+        populations.append(Population(name, layout.views[view], model, values, listens, channel))
     return populations, projections
 
 
@@ -163,15 +174,9 @@ def eigen_circuit(layout: Layout, setting: Setting) -> Circuit:
     last = settled + layout.norm_weighted + 1
     learning_phase = last if setting.learning else NEVER
 
-    def plastic(name: str, source: str, compartment: str, *rule: object) -> Projection:
+    def plastic(name: str, source: str, compartment: str, rule: Rule) -> Projection:
         return Projection(
-            name,
-            source,
-            "principal",
-            compartment,
-            hebbian(*rule),
-            not setting.learning,
-            watched=True,
+            name, source, "principal", compartment, rule, not setting.learning, watched=True
         )
 
     populations: list[Population] = []
@@ -184,20 +189,25 @@ def eigen_circuit(layout: Layout, setting: Setting) -> Circuit:
             projections += synapses
         else:
             size, shift = layout.views[view], setting.input_trace_shift
-            populations.append(relay(source, size, channels.start, learning_phase, shift))
-        rule = setting.forward, f"y{view + 1}", None if layout.whitened else setting.pulse
+            inputs = relay(source, size, channels.start, learning_phase, shift)
+            populations.append(
+                inputs._replace(model=sparse.SPARSE_RELAY) if setting.is_sparse else inputs
+            )
+        pulse = None if layout.whitened else setting.pulse
+        rule = setting.rule(setting.forward, f"y{view + 1}", pulse)
         compartment = principal.D._fields[view]
-        projections.append(plastic(layout.named("forward", view), source, compartment, *rule))
-    pulse = None if layout.ordered else setting.pulse + 1
-    projections.append(plastic("lateral", "principal", "inhibition", setting.lateral, "y3", pulse))
+        projections.append(plastic(layout.named("forward", view), source, compartment, rule))
+    rule = setting.rule(setting.lateral, "y3", None if layout.ordered else setting.pulse + 1)
+    projections.append(plastic("lateral", "principal", "inhibition", rule))
     if layout.gated:
         populations.append(relay("gate", 1, sum(layout.views), NEVER, 0))
         projections.append(Projection("gate_principal", "gate", "principal", "gate"))
     if layout.norm_weighted:
         projections.append(Projection("pool", "principal", "principal", "pool"))
 
+    model = sparse.SPARSE_PRINCIPAL if setting.is_sparse else principal.PRINCIPAL
     values = constants(
-        principal.PRINCIPAL,
+        model,
         arrival=arrival,
         settled=settled,
         pooling_phase=settled + 1 if layout.norm_weighted and setting.learning else NEVER,
@@ -213,6 +223,8 @@ def eigen_circuit(layout: Layout, setting: Setting) -> Circuit:
         anchor_shift=layout.anchor_shift,
         step=round(setting.step * 2**principal.STEP_BITS),
         norm_weight=layout.norm_weighted * 2**principal.NORM_WEIGHT_BITS // (layout.n_outputs + 2),
+        share=sparse.share_for(setting.update_every),
+        pulses_max=setting.forward.pulses_at_once(setting.pulse),
     )
     listens = {
         "view_a": (arrival,),
@@ -221,7 +233,5 @@ def eigen_circuit(layout: Layout, setting: Setting) -> Circuit:
         "gate": (GATE_PHASE,),
         "pool": (last,),
     }
-    populations.append(
-        Population("principal", layout.n_outputs, principal.PRINCIPAL, values, listens)
-    )
+    populations.append(Population("principal", layout.n_outputs, model, values, listens))
     return Circuit(tuple(populations), tuple(projections), "principal", last + 1, last + 1)

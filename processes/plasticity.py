@@ -27,6 +27,9 @@ FULL_WEIGHT_BITS = 8
 COARSEST_TAG = -1
 COARSEST_HEBBIAN = COARSEST_TAG + HEBBIAN_EXPONENT_MAX
 PULSE_EXPONENT_MAX = -1  # a pulse on the largest weight then fills half the tag
+# A trace counts pulses in these steps, which this mantissa and the engine's shift undo exactly.
+PULSE_MANTISSA = 4
+PULSE_TRACE = (1 << chip.product_shift(chip.TRACE_BITS + chip.SYNAPTIC_BITS)) // PULSE_MANTISSA
 
 
 def exponent_above(value: float) -> int:
@@ -66,6 +69,11 @@ class Precision(NamedTuple):
         return self.step - self.tag
 
     @property
+    def largest(self) -> int:
+        """The largest weight."""
+        return -chip.WEIGHT_MIN - (1 << self.step)
+
+    @property
     def mark(self) -> int:
         """The tag d of a synapse that exists. It sets how much of t is carried; 0 carries none."""
         return 1 << min(
@@ -77,10 +85,16 @@ class Precision(NamedTuple):
         least = self.tag + chip.EXPONENT_MIN
         return min(exponent_above(max(decay, 2.0**least)), self.tag + PULSE_EXPONENT_MAX)
 
+    def pulses_at_once(self, pulse: int) -> int:
+        """How many pulses of this exponent the tag, and the trace that counts them, can take."""
+        return min(
+            1 << max(self.tag + PULSE_EXPONENT_MAX - pulse, 0), chip.TRACE_MAX // PULSE_TRACE
+        )
+
     def encode(self, values: NDArray[np.float64]) -> tuple[NDArray[np.float64], ...]:
         """Real weights as (weights, tags)."""
         step = 1 << self.step
-        exact = np.clip(values * 2.0**self.unit, chip.WEIGHT_MIN, -chip.WEIGHT_MIN - step)
+        exact = np.clip(values * 2.0**self.unit, chip.WEIGHT_MIN, self.largest)
         weights = np.rint(exact / step) * step
         return weights, np.rint((exact - weights) * 2.0**-self.tag)
 
@@ -128,3 +142,13 @@ def hebbian(precision: Precision, post: str, pulse: int | None) -> Rule:
     if pulse is not None:
         dt.append(Product(-1, pulse - precision.tag, "y0", (Factor("w"),)))
     return Rule(dw=(into_weight, *wall(precision)), dt=tuple(dt))
+
+
+@lru_cache(maxsize=1024)
+def sparse_hebbian(precision: Precision, post: str, pulse: int | None) -> Rule:
+    """The same, carry and all, on the spike y0 alone. The trace y2 then counts the pulses."""
+    rule = hebbian(precision, post, None)
+    dw, dt = (tuple(p._replace(dependency="y0") for p in terms) for terms in (rule.dw, rule.dt))
+    if pulse is not None:
+        dt += (Product(-PULSE_MANTISSA, pulse - precision.tag, "y0", (Factor("y2"), Factor("w"))),)
+    return Rule(dw=dw, dt=dt)

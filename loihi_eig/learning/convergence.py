@@ -16,12 +16,16 @@ SOURCE_TOLERANCE = 5e-4  # FOBI learns every direction, so only its rows can be 
 DISTINCT = 0.02  # rows whose eigenvalues are closer than this may turn into each other
 LEARNING_TIME = 20.0  # Σ η in each half: rows that cannot have moved prove nothing by agreeing
 AGREEMENTS = 2  # in a row
+# Fewer updates a sample would only make a fit longer, if it had to end as close.
+SPARSE_SLACK = 4.0
 
 
 class Convergence:
     def __init__(self, learner: Learner, sample: Parts) -> None:
         self.learner = learner
         self.agreements = 0
+        hardware = getattr(learner.network, "hardware", None)
+        self.slack = SPARSE_SLACK if hardware and hardware.update_every > 1 else 1.0
         samples, sources = learner.standardise(sample)
         self.samples = samples[learner.roles[sources[:, 0], BACKGROUND] == 1]
 
@@ -59,8 +63,8 @@ class Convergence:
         distinct = np.isclose(values, values[:, None], DISTINCT, 0).sum(axis=1) == 1
         turned = 1 - row_cosines(before, after)[distinct & learner.layout.ordered] ** 2
         tolerance = SOURCE_TOLERANCE if learner.layout.norm_weighted else ROW_TOLERANCE
-        return subspace_error(before, after) < SUBSPACE_TOLERANCE and bool(
-            (turned < tolerance).all()
+        return subspace_error(before, after) < self.slack * SUBSPACE_TOLERANCE and bool(
+            (turned < self.slack * tolerance).all()
         )
 
     def complaint(self) -> str:

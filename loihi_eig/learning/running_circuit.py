@@ -38,8 +38,9 @@ class RunningCircuit:
     hardware: Hardware
     runner: Any = None
     # The triggers that ran last; and the updates made, less what they would have made all along.
-    triggers: Mapping[str, Triggers] = {}
+    triggers: Mapping[str, Triggers] | None = None
     corrections: Mapping[str, int] = {}
+    collected: Mapping[str, int] = {}  # lessons, by population
 
     def __getstate__(self) -> dict[str, Any]:
         return {**self.__dict__, "runner": None}
@@ -75,24 +76,42 @@ class RunningCircuit:
     def spikes(self, population: str) -> int:
         return int(self.state.arrays[f"{population}.spikes"][0])
 
+    def lessons(self, name: str) -> int:
+        """How many spikes y0 a population has sent its synapses. A LIF's are its own spikes."""
+        population = self.circuit.population(name)
+        if "lessons" not in population.model.registers:
+            return self.spikes(name)
+        return self.collected.get(name, 0) + int(self.state.register(population, "lessons").sum())
+
+    def collect_lessons(self) -> None:
+        """Empty the neurons' own counts, which have only 24 bits."""
+        for population in self.circuit.populations:
+            if "lessons" in population.model.registers:
+                self.collected = {**self.collected, population.name: self.lessons(population.name)}
+                self.state.register(population, "lessons")[:] = 0
+
     def weight_updates(self) -> dict[str, int]:
         """How often so far the learning engine has visited a synapse, by projection."""
         return {p.name: self.corrections.get(p.name, 0) + self.visits(p) for p in self.plastic}
 
     def visits(self, projection: Projection) -> int:
         """The updates, had the last triggers held from the first sample on."""
-        period, on_pre, on_post = self.triggers.get(projection.name, Triggers())
+        triggers = self.present_triggers() if self.triggers is None else self.triggers
+        period, on_pre, on_post = triggers.get(projection.name, Triggers())
         targets, sources = shape = self.state.arrays[f"{projection.name}.weights"].shape
         epochs = self.presented * (self.circuit.steps // self.circuit.epoch)
         return (
             (period and epochs // period * math.prod(shape))
             + (on_pre and self.spikes(projection.source) * targets)
-            + (on_post and self.spikes(projection.target) * sources)
+            + (on_post and self.lessons(projection.target) * sources)
         )
+
+    def present_triggers(self) -> dict[str, Triggers]:
+        return {p.name: triggers_of(p.rule) for p in self.plastic if p.learns}
 
     def follow_rules(self) -> None:
         """From here on, count by the present circuit."""
-        triggers = {p.name: triggers_of(p.rule) for p in self.plastic if p.learns}
+        triggers = self.present_triggers()
         if triggers != self.triggers:
             made, self.triggers = self.weight_updates(), triggers
             self.corrections = {p.name: made[p.name] - self.visits(p) for p in self.plastic}

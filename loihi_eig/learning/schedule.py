@@ -24,6 +24,7 @@ ACTIVITY_SPEED = (
     4.0  # with ε = 1, μ has to follow at over twice W's rate, or the row's norm oscillates
 )
 PEAK_MARGIN = 1.4  # room above the largest value seen lately
+LESSON_ROOM = 1.5  # deviations of g ζ, for each sample that a lesson stands for
 GAIN_MAX = 2.0**13
 GAIN_RISE_MAX = 2.0  # from one block to the next
 SOURCE_GAIN_RANGE = 64.0  # FOBI's rows far below the strongest hold noise: keep it out of the norm
@@ -35,6 +36,17 @@ class Pace(NamedTuple):
     rates: Rates
     gain: Floats  # g
     rescaled: float  # how much the outputs' variance has just changed with the input's scale
+    stable_rate: Floats | float = math.inf  # the highest η for one update
+
+    def thinned(self, update_every: int) -> "Pace":
+        """For neurons whose one lesson stands for so many samples, and is that much larger.
+
+        It lowers the rates in place, as the learner sums them to tell how long it has learned.
+        """
+        rates = self.rates
+        np.minimum(rates.forward, self.stable_rate / update_every, out=rates.forward)
+        limits = np.maximum(rates.limits, LESSON_ROOM * update_every * np.sqrt(self.gain))
+        return self._replace(rates=rates._replace(limits=limits))
 
 
 class Schedule:
@@ -46,6 +58,7 @@ class Schedule:
         self.peaks = np.zeros((2, k))
         self.power = 1.0  # the largest wᵀBw
         self.patience = 1.0  # the load's factor for rows that are not independent
+        self.stable_rate: Floats | float = math.inf
 
     def observe(self, sums: Floats, n_samples: float, share: float) -> None:
         """Blend in one block's moments, which make up ``share`` of the recent past."""
@@ -106,7 +119,7 @@ class Schedule:
             pulls[:, None] / rate,
             PEAK_MARGIN * output_peak.max(),
         )
-        return Pace(rates, gain, rescaled)
+        return Pace(rates, gain, rescaled, self.stable_rate)
 
     def forward_rate(self, age: int, variance: Floats) -> Floats:
         layout = self.layout
@@ -130,6 +143,7 @@ class Schedule:
             stronger = (np.cumsum(variance) - variance) * layout.ordered
             load = np.maximum((1 - stronger) / variance, 1) + 2
             full_load = 1 / variance + 2
+        self.stable_rate = JITTER / self.patience / full_load
         return (
             JITTER / self.patience / np.maximum(load * np.sqrt(1 + age / (HOLD * load)), full_load)
         )
