@@ -44,13 +44,15 @@ class GradedCells(ChipCells):
         # One pulse decays all of a neuron's synapses, so their tags are worth the same.
         pulse = exponent_above(2 * rate * pace.power)
         tag = max(hebbian for *_, hebbian in numbers.values()) - HEBBIAN_EXPONENT_MAX
-        tag = min(max(tag, pulse - PULSE_EXPONENT_MAX, 1 - CARRY_BITS_MAX), COARSEST_TAG)
+        tag = min(max(tag, pulse - PULSE_EXPONENT_MAX), COARSEST_TAG)
+        step = self.hardware.weight_step
+        tag = max(tag, step - CARRY_BITS_MAX * self.hardware.carry)
         least = tag + chip.EXPONENT_MIN
         pulse = min(max(pulse, least), tag + PULSE_EXPONENT_MAX)
         pathways = {}
         for name, (shift, unit, hebbian) in numbers.items():
             hebbian = min(max(hebbian, least), tag + HEBBIAN_EXPONENT_MAX)
-            pathways[name] = Pathway(Precision(unit, 1, tag, hebbian), shift)
+            pathways[name] = Pathway(Precision(unit, step, tag, hebbian), shift)
         circuit = oja_neurons.oja_circuit(cells.n, cells.k, pathways, pace.rate, pulse, pace.step)
         return circuit, {name: Format(p.precision, scales[name]) for name, p in pathways.items()}
 

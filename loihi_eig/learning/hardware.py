@@ -1,6 +1,6 @@
 """Where a chip network runs, and with how many bits."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from loihi_eig.activity import Tape
 from loihi_eig.processes.circuit import Circuit, State
@@ -9,7 +9,7 @@ from loihi_eig.processes.input_neurons import LINK_WEIGHT
 from loihi_eig.processes.plasticity import CARRY_BITS_MAX, FULL_WEIGHT_BITS, Precision
 from loihi_eig.processes.simulator import Chip, Simulator
 
-RUNNERS = {"emulator": Emulator, "lava": Simulator, "loihi2": Chip}
+RUNNERS: dict[str, Any] = {"emulator": Emulator, "lava": Simulator, "loihi2": Chip}
 OPTIONS = ("weight_bits", "carry", "steps", "update_every")  # the estimators pass these on
 
 
@@ -24,6 +24,11 @@ class Hardware(NamedTuple):
     def runner(self, circuit: Circuit, state: State) -> Emulator | Simulator | Tape:
         runner = RUNNERS[self.backend](circuit, state)
         return self.tape.on(runner) if self.tape else runner
+
+    @property
+    def weight_step(self) -> int:
+        """The exponent of a learned weight's smallest change."""
+        return FULL_WEIGHT_BITS + 1 - self.weight_bits
 
     def precision(self, unit: int, hebbian: int, has_gaps: bool = False) -> Precision:
         """``has_gaps``: some synapses do not exist, and the carry has to keep their tags down."""

@@ -28,10 +28,20 @@ PUBLISHED = {
 }
 
 
-def circuit_facts(network: RunningCircuit) -> dict[str, Any]:
+def tallied(network: Any) -> RunningCircuit:
+    """A network that keeps no tally has to keep its rules' clocks, so its state says it all."""
+    if isinstance(network, RunningCircuit):
+        return network
+    view = RunningCircuit()
+    view.circuit, view.state = network.circuit, network.state
+    return view
+
+
+def circuit_facts(network: Any) -> dict[str, Any]:
+    saturations, network = network.saturations(), tallied(network)
     circuit, updates, units = network.circuit, network.weight_updates(), network.units()
     populations = {p.name: population_facts(network, p) for p in circuit.populations}
-    projections = {
+    projections: dict[str, dict[str, Any]] = {
         p.name: projection_facts(network, p)
         | {"unit": units.get(p.name), "weight_updates": updates.get(p.name, 0)}
         for p in circuit.projections
@@ -47,7 +57,7 @@ def circuit_facts(network: RunningCircuit) -> dict[str, Any]:
     return {
         "populations": populations,
         "projections": projections,
-        "saturations": network.saturations(),
+        "saturations": saturations,
         "resources": resources(circuit),
         "total": total,
         "per_sample": {name: count / samples for name, count in total.items()},
