@@ -69,6 +69,8 @@ def run(task: Task, choice: Choice, settings: dict[str, Any], output: Path, resu
         say(f"Stopped after {model.n_samples_seen_:,} rows, and saved {output}.")
         say("To go on, give the same command with --resume.")
         raise typer.Exit(INTERRUPTED)
+    if model.n_skipped_ and not resume:  # a resumed model meets the same rows many times
+        say(f"Skipped rows of over 50 times the usual size: {model.n_skipped_:,}.")
     conclude(task, model, output)
 
 
@@ -165,8 +167,6 @@ def stands_still(model: Any, before: Floats, after: Floats) -> bool:
 
 def conclude(task: Task, model: Any, output: Path) -> None:
     values = model.eigenvalues_
-    if model.n_skipped_:
-        say(f"Skipped rows of over 50 times the usual size: {model.n_skipped_:,}.")
     shown = [f"{value:.4g}" for value in values[:VALUES_SHOWN]] + ["…"] * (
         len(values) > VALUES_SHOWN
     )

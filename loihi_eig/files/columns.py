@@ -1,6 +1,7 @@
 """Which columns: as the user names them, and as a model remembers them."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -23,7 +24,7 @@ class Remembered(NamedTuple):
 
 
 def plain(name: str) -> str:
-    return " ".join(name.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", name).casefold().split())
 
 
 def named(source: Source, name: str) -> list[int]:

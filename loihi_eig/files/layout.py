@@ -82,7 +82,7 @@ class Grid:
             if numbers >= max(texts, 1):
                 self.numeric.append(column)
         if not self.numeric:
-            raise ValueError("no column of numbers was found. Check the file, or set --delimiter.")
+            raise ValueError("no rows of numbers were found. Check the file, or set --delimiter.")
 
     def count(self, cells: Iterable[str]) -> tuple[int, int]:
         """How many are numbers, and how many are text."""
@@ -100,11 +100,15 @@ class Grid:
         return fits and is_full and not COMMENT.match(line.cells[0])
 
     def may_be_data(self, line: Line, has_header: bool) -> bool:
-        """Under a header, all but a row of units. Without one, a row that has only gaps."""
+        """Under a header, all but a row of units. Without one, a row with gaps or a slip."""
+        if COMMENT.match(line.cells[0]):
+            return False
         cells = self.numeric_cells(line.cells)
         numbers, texts = self.count(cells)
         if has_header:
-            return bool(numbers or not texts)
+            return bool(numbers or not (texts or set(cells) - {""} == {"-"}))
+        if numbers and len(line.cells) == self.width:
+            return True
         return any(cells) and not self.count(line.cells[: self.numeric[0]])[1] + texts
 
     def names_in(self, line: Line) -> list[str]:
@@ -112,8 +116,13 @@ class Grid:
         if self.delimiter == SPACES and not first and len(line.cells) > self.width:
             return line.cells[1:]
         names = [first or line.cells[0], *line.cells[1:]]
-        has_row_names = self.numeric[0] == 1 and all(row[-1] for row in self.body)
-        return ["", *names] if len(names) == self.width - 1 and has_row_names else names  # as in R
+        return ["", *names] if len(names) == self.width - 1 and self.has_row_names() else names
+
+    def has_row_names(self) -> bool:
+        """R writes text or a count in front of each row, and no name above it."""
+        firsts = [row[0] for row in self.body]
+        counts = all(map(str.isdecimal, firsts)) and set(np.diff(list(map(int, firsts)))) == {1}
+        return all(row[-1] for row in self.body) and (self.numeric[0] == 1 or counts)
 
     def find_header(self) -> Line | None:
         """Of the lines above the data, the last with most names."""

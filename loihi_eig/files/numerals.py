@@ -78,7 +78,7 @@ def numerals_of(cells: Sequence[str], delimiter: str, na: Sequence[str]) -> Nume
     points = sum(comma is None and point is not None for _, point, comma in readings)
     commas = sum(point is None and comma is not None for _, point, comma in readings)
     if points or commas:
-        return Numerals("." if points >= commas else ",", True, na)
+        return Numerals("." if points >= commas else ",", not (points and commas), na)
     for cell, point, comma in readings:
         if point and comma and abs(point - comma) > 0 and ("," in cell or delimiter == ";"):
             raise ValueError(

@@ -86,11 +86,10 @@ class TextTable(Source):
     def fitted(self, row: int, cells: list[str]) -> list[str]:
         """Empty cells at the end of a row may be left off, or added, unless spaces part them."""
         width = len(self.names)
-        if "".join(cells[width:]).strip() or (
-            self.layout.delimiter == SPACES and len(cells) < width
-        ):
+        least = width if self.layout.delimiter == SPACES else min(width, 2)  # one is a footnote
+        if len(cells) < least or "".join(cells[width:]).strip():
             raise ValueError(
-                f"{self.title}, row {row} has {len(cells)} cells, but the table has {width} "
+                f"{self.title}, row {row} has {len(cells)} cell(s), but the table has {width} "
                 "columns. Correct the row, or check --delimiter and --header."
             )
         return cells[:width] + [""] * (width - len(cells))
