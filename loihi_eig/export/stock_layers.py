@@ -21,7 +21,7 @@ ONE = -chip.WEIGHT_MIN
 RADIX = ONE // chip.WEIGHT_STEP
 DIGITS_MAX = 3
 TOLERANCE = 1e-3  # of an output's size, for what the weights' rounding adds to it
-HEADROOM = 32  # times the usual size of the largest payload
+HEADROOM = 16  # times the usual size of the largest payload
 PAYLOAD_MAX = chip.STATE_MAX // 2  # two digits' sums add up
 
 ROW_BITS, ROW_NORM_MAX = 15, 8.0  # for competing neurons: the payload of a usual row's norm

@@ -3,6 +3,7 @@
 import functools
 
 import numpy as np
+from deployment import laps
 
 import problems
 from loihi_eig import AdaptiveCCA, CorticalCCA, NonnegativeSM, OjaNeuron, STDPNeuron
@@ -14,10 +15,6 @@ ROWS = 4000
 def ring(rows):
     angles = np.random.default_rng(0).uniform(0, 2 * np.pi, rows)
     return 40 * np.column_stack([np.cos(angles), np.sin(angles)]) + 7
-
-
-def laps(rows):
-    return np.exp(3 * np.cos(2 * np.pi * (np.arange(rows)[:, None] / 60 - np.arange(6) / 6)))
 
 
 def task(name, estimator=None, **settings):
@@ -75,8 +72,3 @@ def scores_of(model, rows):
         return model.transform(rows)
     n = rows.shape[1]
     return (rows - model.mean_[:n]) @ model.components_[:, :n].T
-
-
-def rms_errors(actual, expected):
-    """Of each output, as a share of its own root mean square."""
-    return np.linalg.norm(actual - expected, axis=0) / np.linalg.norm(expected, axis=0)

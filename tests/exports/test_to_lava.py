@@ -4,6 +4,7 @@ import copy
 
 import numpy as np
 import pytest
+from deployment import rms_errors, wired
 from sklearn.exceptions import NotFittedError
 
 import problems
@@ -14,7 +15,7 @@ from loihi_eig.processes.emulator import Emulator
 from loihi_eig.processes.simulator import ChipUnavailableError, chip_runner
 from tasks import assert_same_model
 
-from .models import BINARY, GRADED, HARD, fitted, rms_errors
+from .models import BINARY, GRADED, HARD, fitted
 
 pytestmark = pytest.mark.lava
 
@@ -25,15 +26,11 @@ def run(process, inputs, tag=None):
     """The output, and the synapses at the end. Without a tag, Lava alone configures the run."""
     from lava.magma.core.run_conditions import RunSteps
     from lava.magma.core.run_configs import Loihi2SimCfg
-    from lava.proc.io import sink, source
 
-    steps = inputs.shape[1]
-    received = sink.RingBuffer(shape=process.s_out.shape, buffer=steps)
-    source.RingBuffer(data=inputs).s_out.connect(process.s_in)
-    process.s_out.connect(received.a_in)
+    received = wired(process, inputs)
     config = process.run_config(tag) if tag else Loihi2SimCfg(select_tag="fixed_pt")
     try:
-        received.run(RunSteps(steps), config)
+        received.run(RunSteps(inputs.shape[1]), config)
         return received.data.get(), process.synapses()
     finally:
         received.stop()

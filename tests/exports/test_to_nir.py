@@ -3,10 +3,11 @@
 import nir
 import numpy as np
 import pytest
+from deployment import rms_errors
 
 from loihi_eig import AdaptiveCCA
 
-from .models import GRADED, HARD, fitted, rms_errors, scores_of
+from .models import GRADED, HARD, fitted, scores_of
 
 
 def evaluate(graph, rows, folder):
