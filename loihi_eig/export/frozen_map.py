@@ -86,7 +86,7 @@ def output_sizes(model: Any, view: int) -> Floats:
 
 
 def competition(model: Any) -> Competition | None:
-    if not (isinstance(model, CellNetwork) and model._fitted().cells.rectified):
+    if not (isinstance(model, CellNetwork) and model._learner.cells.rectified):
         return None
     reading = model._current()
     network = reading.network
