@@ -23,7 +23,7 @@ from loihi_eig.processes.plasticity import PULSE_TRACE
 CHANCE_BITS = 16
 CERTAIN = 1 << CHANCE_BITS
 GOLDEN_STEP = 40_503  # of the draws, which then cover their range evenly and follow no rhythm
-SHARE_MARGIN = 15 / 16  # so that the bound holds while the threshold is still finding its level
+SHARE_MARGIN = 7 / 8  # so that the bound holds while the threshold is still finding its level
 SIZE_BITS = 16  # fractional, in a lesson's size and its threshold, which count steps of a trace
 SIZE_MAX = POST_MAX << SIZE_BITS
 THRESHOLD_MIN, THRESHOLD_MAX = 1 << 8, 3 * SIZE_MAX

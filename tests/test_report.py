@@ -1,17 +1,21 @@
 """The report's counts equal a count of recorded spikes, and it serves every kind of network."""
 
+import base64
 import copy
 import json
 import pickle
+from html.parser import HTMLParser
 
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib import pyplot
 from sklearn.exceptions import NotFittedError
 
 import loihi_eig as le
 from loihi_eig.learning.hardware import RUNNERS
 from loihi_eig.processes.emulator import Emulator
+from loihi_eig.reporting import page
 from loihi_eig.reporting.report import with_prefix
 from tasks import SMALL, both_backends
 
@@ -20,6 +24,7 @@ X, Y = RNG.standard_t(3, size=(2, 9000, 3)) + RNG.normal(size=(9000, 1))
 MODELS = {
     "pca": (le.PCA(2), X),
     "symmetric": (le.PCA(2, ordered=False), X),
+    "binary pca": (le.PCA(2, spikes="binary"), X),
     "ica": (le.ICA(), X),
     "sfa": (le.SFA(), X),
     "cca": (le.CCA(), X, Y),
@@ -176,3 +181,37 @@ def test_an_unfitted_model_has_no_report():
 )
 def test_quantities_take_a_prefix(value, text):
     assert with_prefix(value, "J") == text
+
+
+class Page(HTMLParser):
+    def __init__(self, model):
+        super().__init__()
+        self.tags, self.links, self.text = set(), [], ""
+        self.feed(page.html(model))
+
+    def handle_starttag(self, tag, attributes):
+        self.tags.add(tag)
+        self.links += [value for name, value in attributes if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+
+def test_the_page_holds_the_report_and_its_pictures_and_users_text_stays_text():
+    names = ["<script>alert(1)</script>", "$\\bad{$ & {{ 7*7 }}", '"><iframe src=x>']
+    model = le.PCA(2, record_every=50, random_state=0)
+    model.partial_fit(pd.DataFrame(X[:300], columns=names))
+    figures, shown = pyplot.get_fignums(), Page(model)
+    assert all(name in shown.text for name in names)
+    assert not shown.tags & {"script", "iframe", "link"}
+    assert all(cell in shown.text for s in model.report().sections for r in s.rows for cell in r)
+    pictures = [link.removeprefix("data:image/png;base64,") for link in shown.links]
+    assert [base64.b64decode(picture)[1:4] for picture in pictures] == [b"PNG"] * 4
+    assert pyplot.get_fignums() == figures
+
+
+def test_the_page_leaves_out_the_pictures_that_do_not_apply():
+    assert len(Page(trained("stdp", backend="reference")).links) == 1
+    nothing_kept = le.AdaptiveCCA(min_correlation=0.99, backend="reference", random_state=0)
+    shown = Page(nothing_kept.partial_fit(X, Y))
+    assert not shown.links and "No component was kept" in shown.text

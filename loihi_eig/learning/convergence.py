@@ -6,6 +6,7 @@ from loihi_eig.arrays import Floats
 from loihi_eig.learning import moments
 from loihi_eig.learning.averaging import Span
 from loihi_eig.learning.encoder import Parts
+from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner, quotients
 from loihi_eig.learning.statistics import BACKGROUND
 from loihi_eig.reference.metrics import row_cosines, subspace_error
@@ -17,15 +18,23 @@ DISTINCT = 0.02  # rows whose eigenvalues are closer than this may turn into eac
 LEARNING_TIME = 20.0  # Σ η in each half: rows that cannot have moved prove nothing by agreeing
 AGREEMENTS = 2  # in a row
 # Fewer updates a sample would only make a fit longer, if it had to end as close.
-SPARSE_SLACK = 4.0
+SPARSE_SLACK = 6.0
+FINE_BITS = 6  # with fewer, rounding the weights leaves far more error than the tolerance
+
+
+def slack_for(hardware: Hardware | None) -> float:
+    """How many times wider the tolerances are."""
+    if hardware is None:
+        return 1.0
+    sparse = SPARSE_SLACK if hardware.update_every > 1 else 1.0
+    return max(sparse, 4.0 ** (FINE_BITS - hardware.weight_bits))
 
 
 class Convergence:
     def __init__(self, learner: Learner, sample: Parts) -> None:
         self.learner = learner
         self.agreements = 0
-        hardware = getattr(learner.network, "hardware", None)
-        self.slack = SPARSE_SLACK if hardware and hardware.update_every > 1 else 1.0
+        self.slack = slack_for(getattr(learner.network, "hardware", None))
         samples, sources = learner.standardise(sample)
         self.samples = samples[learner.roles[sources[:, 0], BACKGROUND] == 1]
 

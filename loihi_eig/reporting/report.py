@@ -71,6 +71,11 @@ def spoken(key: str) -> str:
     return key.replace("_", " ")
 
 
+def printable(name: str) -> str:
+    """A user's text, which must not steer the terminal."""
+    return name if name.isprintable() else repr(name)
+
+
 def with_prefix(value: float, unit: str) -> str:
     value = float(f"{value:.3g}")
     thousands = min(max(-math.floor(math.log10(value or 1) / 3), 0), len(PREFIXES) - 1)
@@ -87,7 +92,7 @@ def learned(facts: dict[str, Any]) -> Section:
     for i, part in enumerate(found.get("eigenvalues_imaginary", ())):
         values[i] += "" if part is None else f" {part:+.4g}i"
     rows = [
-        (str(i), value, ", ".join(map(repr, names)))
+        (str(i), value, ", ".join(map(printable, names)))
         for i, (value, names) in enumerate(zip(values, found["largest_weights"], strict=True))
     ]
     header = "component", found["eigenvalue_meaning"], "largest weights"
@@ -141,7 +146,7 @@ def projections(facts: dict[str, Any]) -> Section:
         )
         for name, p in facts["projections"].items()
     ]
-    note = "Bits are the weight's, plus those that the tag carries below it. Updates are a sample."
+    note = "Bits: the weight's, and those that the tag carries below it. Updates: for one sample."
     return Section("Projections", "<<<>>>>>", header, rows, [note])
 
 
