@@ -36,8 +36,9 @@ def circuit(model: EigenNetwork | Circuit, *, ax: Axes | None = None) -> Axes:
     for population in description.populations:
         draw_population(ax, population, centres[population.name], description.output)
     output = centres[description.output]
-    way = np.array([1, 0] if output[0] == max(x for x, _ in centres.values()) else [0, 1])
-    draw_arrow(ax, output + way * BOX / 2, output + way * (BOX / 2 + STUB), 0, color="black")
+    is_last = output[0] == max(x for x, _ in centres.values())
+    start = output + BOX * ((0.5, 0) if is_last else (-0.36, 0.5))  # clear of a loop on top
+    draw_arrow(ax, start, np.add(start, (STUB, 0) if is_last else (0, STUB)), 0, color="black")
     bundles = defaultdict(list)
     for projection in description.projections:
         bundles[projection.source, projection.target].append(projection)
