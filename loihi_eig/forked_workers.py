@@ -4,6 +4,7 @@ A fresh interpreter takes seconds to load them, which is as long as many fits ta
 joblib's own forking back end would wait for ever for a worker that was killed.
 """
 
+import gc
 import multiprocessing
 import sys
 from collections.abc import Callable
@@ -26,8 +27,12 @@ class ForkedWorkers(ParallelBackendBase):
         return effective_n_jobs(n_jobs)
 
     def configure(self, n_jobs: int = 1, *_: Any, **__: Any) -> int:
-        fork = multiprocessing.get_context("fork")
-        self.executor = ProcessPoolExecutor(n_jobs, context=fork, timeout=IDLE_SECONDS)
+        self.executor = ProcessPoolExecutor(
+            n_jobs,
+            context=multiprocessing.get_context("fork"),
+            timeout=IDLE_SECONDS,
+            initializer=gc.freeze,  # or the collector would walk, and so copy, all it inherits
+        )
         return n_jobs
 
     def submit(self, func: Callable[[], Any], callback: Any = None) -> Future:
