@@ -36,10 +36,22 @@ def run(process, inputs, tag=None):
         received.stop()
 
 
+def run_layers(layers, links, inputs):
+    spikes = {name: np.zeros((size, inputs.shape[1]), np.int64) for name, size, _ in layers}
+    spikes["s_in"] = inputs.astype(np.int64)
+    for step in range(1, inputs.shape[1]):
+        for source, target, weights, exponent in links:
+            total = weights @ spikes[source][:, step - 1]
+            spikes[target][:, step] += total << max(exponent, 0) >> max(-exponent, 0)
+        for name in (name for name, _, rectified in layers if rectified):
+            spikes[name][:, step] = spikes[name][:, step].clip(0)
+    return spikes
+
+
 def emulate(process, inputs):
     """The same without Lava, which other tests here show to be equal."""
     if hasattr(process, "layers"):
-        spikes = process.layers.run(inputs)
+        spikes = run_layers(*process.layers, inputs)
         assert max(np.abs(payloads).max() for payloads in spikes.values()) <= chip.STATE_MAX
         return spikes[process.layers.layers[-1].name]
     circuit, recording = process.circuit, Recording((process.circuit.output,))
