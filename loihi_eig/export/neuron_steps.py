@@ -2,12 +2,14 @@
 
 import numpy as np
 
-from loihi_eig.processes.chip import STATE_MAX
+from loihi_eig.processes import sparse_neurons as sparse
+from loihi_eig.processes.chip import STATE_MAX, TRACE_MAX
 from loihi_eig.processes.circuit import TEACHING_ROWS, Integers, NeuronModel
 from loihi_eig.processes.cortical_neurons import ADAPTIVE, CORTICAL, INTERNEURON
 from loihi_eig.processes.input_neurons import PULSE_BITS, RELAY, WHITENING
 from loihi_eig.processes.networks import NEVER
 from loihi_eig.processes.oja_neurons import OJA
+from loihi_eig.processes.plasticity import PULSE_TRACE
 from loihi_eig.processes.principal_neurons import (
     ACTIVITY_LIMIT,
     NORM_WEIGHT_BITS,
@@ -16,7 +18,10 @@ from loihi_eig.processes.principal_neurons import (
     TRACE_GAIN_BITS,
 )
 
-OWN_MODELS = RELAY, WHITENING, PRINCIPAL, OJA, CORTICAL, ADAPTIVE, INTERNEURON
+OWN_MODELS = (
+    *(RELAY, WHITENING, PRINCIPAL, OJA, CORTICAL, ADAPTIVE, INTERNEURON),
+    *(sparse.SPARSE_RELAY, sparse.SPARSE_WHITENING, sparse.SPARSE_PRINCIPAL),
+)
 UNWRITTEN = -1  # a teaching value that the step leaves alone
 SHIFT_MAX = 12
 DENDRITE_MAX = 4 * STATE_MAX  # past 24 bits, where the neurons saturate it
@@ -30,6 +35,8 @@ CHOICES = {
     "input_shift": (0, 1),
     "anchor_shift": (0, 3),
     "activity_shift": tuple(range(1, 19)),
+    "share": tuple(map(sparse.share_for, (2, 4, 8))),
+    "pulses_max": tuple(range(1, TRACE_MAX // PULSE_TRACE + 1)),
 }
 RANGES = {
     "step": (0, 1 << STEP_BITS),
@@ -45,7 +52,10 @@ RANGES = {
     "saturations": (0, 1000),
     "peak": (0, STATE_MAX),
     "pool": (0, DENDRITE_MAX),
-    "threshold": (-STATE_MAX, STATE_MAX),
+    "threshold": (0, sparse.THRESHOLD_MAX),
+    "draw": (0, sparse.CERTAIN - 1),
+    "pulses_owed": (0, TRACE_MAX // PULSE_TRACE - 1),
+    "lessons": (0, 1000),
 }
 
 
@@ -83,9 +93,11 @@ def random_values(name: str, limit: int, count: int, rng: np.random.Generator) -
     """Every number of bits is as likely as any other."""
     if name in CHOICES or name.endswith("_shift"):
         return rng.choice(CHOICES.get(name, range(SHIFT_MAX + 1)), count)
-    if name.startswith("remainder"):
+    if name.startswith(("remainder", "owed")):
         limit = 1 << (SHIFT_MAX if name in ("remainder", "remainder_pre") else TRACE_GAIN_BITS) - 1
     least, most = RANGES.get(name, (0 if "gain" in name else -limit, limit))
+    if limit == DENDRITE_MAX and name == "threshold":  # the one sum that no neuron saturates
+        least, most = -STATE_MAX, STATE_MAX
     shares = np.clip((rng.random(count) - ENDS) / (1 - 2 * ENDS), 0, 1)
     sizes = np.rint((most + 1.0) ** shares) - 1
     return sizes * rng.choice([1, -1 if least else 1], count)

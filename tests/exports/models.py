@@ -23,6 +23,7 @@ def task(name, estimator=None, **settings):
 
 
 GRADED = {name: functools.partial(task, name) for name in SMALL} | {
+    "pca, fewer updates": lambda: task("pca", update_every=2),
     "cortical": lambda: task("cca", CorticalCCA),
     "adaptive": lambda: task("cca", AdaptiveCCA, min_correlation=0.2),
     "oja": lambda: task("pca", OjaNeuron),

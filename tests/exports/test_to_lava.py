@@ -129,7 +129,7 @@ def test_a_young_network_learns_inside_the_users_graph():
         process.components()
 
 
-@pytest.mark.parametrize("name", ["pca", "contrastive", "binary pca"])
+@pytest.mark.parametrize("name", ["pca, fewer updates", "contrastive", "binary pca"])
 def test_the_kernel_equals_the_stock_graph_on_every_step(name):
     model, data = fitted(name)
     graph, kernel = model.to_lava(), model.to_lava()
