@@ -4,6 +4,7 @@ import typer
 
 from loihi_eig.cli import commands
 from loihi_eig.cli.messages import PlainErrors
+from loihi_eig.export.vectors import vectors
 
 app = typer.Typer(
     cls=PlainErrors,
@@ -13,5 +14,5 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["--help", "-h"]},
 )
-for command in (commands.demo, commands.fit, commands.transform, commands.report):
+for command in (commands.demo, commands.fit, commands.transform, commands.report, vectors):
     app.command()(command)

@@ -37,7 +37,9 @@ class Choice(NamedTuple):
     def following(self, notes: dict[str, Any]) -> "Choice":
         """With what was left unsaid as it was when the model was fitted."""
         said = {name: value for name, value in self.options._asdict().items() if value is not None}
-        earlier = {name: notes.get(name) for name in NOTED if getattr(self, name) is None}
+        earlier: dict[str, Any] = {
+            name: notes.get(name) for name in NOTED if getattr(self, name) is None
+        }
         return self._replace(options=Options(**notes.get("options", {}) | said), **earlier)
 
 
@@ -60,7 +62,8 @@ def remembered_views(saved: Saved) -> list[Remembered]:
     """A model that was saved from Python knows only its sizes, and perhaps its first names."""
     if "views" in saved.notes:
         return [Remembered(**view) for view in saved.notes["views"]]
-    model, views = saved.model, []
+    model = saved.model
+    views: list[Remembered] = []
     for means in filter(len, np.split(model.mean_, [model.n_features_in_])):
         names = [] if views else list(getattr(model, "feature_names_in_", []))
         n = len(means)

@@ -71,7 +71,7 @@ def choose(path: Path, name: str | None, shapes: Mapping[str, Shape]) -> str:
     """The array named, or else the only one that could be the data."""
     tables = [key for key, shape in shapes.items() if sum(n > 1 for n in shape) > 1]
     lists = [key for key, shape in shapes.items() if np.prod(shape) > 1]
-    if name in shapes:
+    if name is not None and name in shapes:
         return name
     if name is None and len(candidates := tables or lists) == 1:
         return candidates[0]

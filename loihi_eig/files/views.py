@@ -72,7 +72,7 @@ def side_by_side(
     for chunks in zip_longest(*streams):
         lengths = [len(chunk.rows) if chunk else 0 for chunk in chunks]
         if min(lengths) < max(lengths):
-            short, long = sources[np.argmin(lengths)], sources[np.argmax(lengths)]
+            short, long = (sources[lengths.index(end(lengths))] for end in (min, max))
             raise ValueError(
                 f"{short.title} has fewer rows than {long.title}. Give both a row for each sample."
             )

@@ -3,6 +3,7 @@
 The measure is a new model with the same settings: learning changes its numbers, not its shapes.
 """
 
+from numbers import Number
 from typing import Any
 
 import numpy as np
@@ -59,6 +60,8 @@ def compare(saved: Any, fresh: Any, path: str) -> None:
     is_record = type(fresh) in RECORD_NAMES
     if not (is_record or isinstance(fresh, np.ndarray | dict | list | tuple)):
         return
+    if isinstance(fresh, np.ndarray) and isinstance(saved, Number):
+        return  # one value for all; a kernel would refuse its type
     require(type(saved) is type(fresh), path)
     if isinstance(fresh, np.ndarray):
         require((saved.shape, saved.dtype) == (fresh.shape, fresh.dtype), f"the shape of {path}")

@@ -6,6 +6,7 @@ import os
 import shlex
 import signal
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -153,6 +154,14 @@ def test_report():
     report = load("m.npz").report()
     assert run("report m.npz").stdout.strip() == str(report).strip()
     assert json.loads(run("report m.npz --json").stdout) == report.to_dict()
+    assert "is an input" in refusal("report m.npz --html m.npz", 2)
+    run("report m.npz --html page.html")
+    assert "data:image/png" in Path("page.html").read_text(encoding="utf-8")
+
+
+def test_help_names_every_command():
+    for name in ("demo", "fit", "transform", "report", "vectors"):
+        assert f" {name} [OPTIONS]" in run(f"{name} --help").stdout
 
 
 @pytest.mark.parametrize(
@@ -238,7 +247,7 @@ def test_memory_does_not_grow_with_the_file(monkeypatch):
     monkeypatch.setattr(samples, "PIECE_ROWS", 2000)
     monkeypatch.setattr(source, "CHUNK_CELLS", 2000)
     peaks, rng = [], np.random.default_rng(0)
-    for n_rows in (5000, 5000, 40_000):  # the first run also imports and compiles
+    for n_rows in (20_000, 20_000, 80_000):  # the first run also imports and compiles
         np.savetxt("big.csv", rng.normal(size=(n_rows, 2)) * [2, 1], "%.2f", ",")
         if peaks:
             tracemalloc.start()
@@ -246,4 +255,4 @@ def test_memory_does_not_grow_with_the_file(monkeypatch):
         run("transform m.npz big.csv -o out.csv")
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
-    assert peaks[2] - peaks[1] < 35_000 * 8  # less than one number for each further row
+    assert peaks[2] - peaks[1] < 60_000 * 8  # less than one number for each further row

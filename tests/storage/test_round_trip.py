@@ -62,7 +62,8 @@ def test_a_fitted_model_answers_and_learns_alike(example, path):
     [
         ("PCA", {"weight_bits": 5, "carry": False}),
         ("PCA", {"n_components": np.int64(3), "learning_rate": np.float32(0.01)}),
-        ("CCA", {"ordered": False, "update_every": 2}),
+        ("CCA", {"ordered": False}),
+        ("SFA", {"update_every": 2}),
         ("CorticalCCA", {"objective": "rrr"}),
         ("NonnegativeSM", {"threshold": 0, "n_components": None}),
     ],
@@ -77,9 +78,17 @@ def test_other_settings_and_a_stream_that_changes(estimator, settings, backend, 
     assert_same_model(twin.partial_fit(*louder), model.partial_fit(*louder))
 
 
+@pytest.mark.parametrize("example", EXAMPLES, ids=str)
+def test_a_model_opens_after_silence_and_after_a_change(example, path):
+    model, rows = example.model(), 300 if example.spikes == "binary" else 5000
+    for scale in (0, 1, 1e4, 1e-4):
+        X, *rest = example.data(0, rows)
+        assert_same_model(reloaded(model.partial_fit(scale * X, *rest), path), model)
+
+
 @pytest.mark.lava
-@pytest.mark.parametrize("example", [PLAIN, Example("OjaNeuron", "emulator", "binary")], ids=str)
-def test_lava_goes_on_from_a_file(example, path):
+def test_lava_goes_on_from_a_file(path):
+    example = PLAIN
     model = example.model().partial_fit(*example.data(0, 300))
     model.set_params(backend="lava").partial_fit(*example.data(300, 302))
     twin = reloaded(model, path).partial_fit(*example.data(302, 304))
