@@ -25,7 +25,9 @@ GAIN_SPREAD = 5.0  # a neuron's weights fall with its gain, and its reset with t
 WEIGHT_ROOM = 1.3
 JITTER_ROOM = 1.0  # input ranges: about 3.5 deviations
 LATERAL_GROWTH, LATERAL_ROOM = 2.0, 5.0
+DRIFT_ROOM = 0.4  # under the gated rule, M and W drift together within a block
 LATERAL_SPEED, GATED_LATERAL_SPEED = 2.0, 4.0  # at least so many times W's
+LATERAL_DECAY = 0.25  # of W's. At 1, a weak output could lock onto a strong component.
 LATERAL_LOAD = 3.0  # the most that M's updates may shake a neuron, against W's
 MEMORY_MIN, MEMORY_MAX = 5, -chip.EXPONENT_MIN  # μ follows over 2^memory updates
 
@@ -84,7 +86,10 @@ def choose_formats(
     power = len(weights.forward.T) if gated else 1.0
     speeds = demand.speeds / max(1, lateral_speed * powers.sum() / power / LATERAL_LOAD)
     jitter = math.sqrt(speeds.max() / 2)
-    room = WEIGHT_ROOM * np.abs(weights.forward).max(axis=1) + JITTER_ROOM * jitter * demand.input_range
+    room = (
+        WEIGHT_ROOM * np.abs(weights.forward).max(axis=1)
+        + JITTER_ROOM * jitter * demand.input_range
+    )
     swing = (trace_swing(timing) / demand.input_range) ** 2  # X Y over gain · x y
     rate = (speeds * demand.variances).max()
     memory = min(max(-exponent_above(2 * rate), MEMORY_MIN), MEMORY_MAX)
@@ -110,15 +115,19 @@ def choose_formats(
     speeds = step * swing * gains**2 / ratio
 
     # M's rule is shared too, so it is fastest from the neurons with the highest gains.
-    jitters = np.sqrt(np.outer(speeds * demand.variances, lateral_speed * (gains / gains.min()) ** 2))
-    inhibition = np.tril(LATERAL_GROWTH * np.abs(weights.lateral) + LATERAL_ROOM * jitters, -1)
+    jitters = np.sqrt(
+        np.outer(speeds * demand.variances, lateral_speed * (gains / gains.min()) ** 2)
+    )
+    inhibition = np.tril(LATERAL_GROWTH * np.abs(weights.lateral) + LATERAL_ROOM * jitters + gated * DRIFT_ROOM, -1)
     largest = (inhibition * scales / gains).max() or scales.max()
     wanted = lateral_speed * step / gains.min() ** 2
     fastest = eigen.HEBBIAN_GAIN * 2.0**COARSEST_HEBBIAN
-    lateral_exp = weight_exp(exponent + exponent_above(max(largest / chip.WEIGHT_MAX, wanted / fastest)))
+    lateral_exp = weight_exp(
+        exponent + exponent_above(max(largest / chip.WEIGHT_MAX, wanted / fastest))
+    )
     wanted *= 2.0 ** (exponent - lateral_exp)
     lateral = hardware.precision(0, round(math.log2(wanted / eigen.HEBBIAN_GAIN)), has_gaps=True)
-    decay = (speeds * demand.variances).min() / 4
+    decay = (speeds * demand.variances).min() * (0 if gated else LATERAL_DECAY)
     return Formats(
         Pathway(precision, rule, exponent),
         Pathway(lateral, eigen.lateral_rule(lateral, timing, decay), lateral_exp),

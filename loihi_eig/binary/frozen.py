@@ -51,6 +51,10 @@ class FrozenBinaryNetwork:
         state.arrays["output.dendrites"][0] = self.synapses["rest"][:, 0] << FROZEN_CHARGE_EXP - 1
         return state
 
+    @property
+    def state(self) -> State:
+        return self.at_rest()
+
     def encode(self, rows: Floats) -> tuple[Integers, Floats]:
         """The input spikes (N, steps · 2n) for rows (N, n), and what one level is worth in each."""
         steps, zeros = self.circuit.steps, np.zeros(len(rows), np.int32)

@@ -36,6 +36,7 @@ class BinaryNetwork:
         self.rng = np.random.default_rng(seed)
         k, self.input_range, self.n_clipped = layout.n_outputs, 1.0, 0
         self.variances = np.ones(k)
+        self.balance = np.ones(2)  # the factors on B's samples and on A's
         self.histogram = np.zeros((k, self.timing.steps + 1), np.int64)  # of this block's counts
         self.tails = np.zeros((2, k))  # Σ y² and Σ y⁴, lately
         self.design(weights, np.full(k, 0.01))
@@ -135,8 +136,8 @@ class BinaryNetwork:
         speeds = self.formats.speeds / self.hardware.update_every
         return speeds if self.is_gated else speeds * self.variances
 
-    def encode(self, samples: Floats, gates: Integers | None = None) -> Integers:
-        """The input spikes (N, steps · 2n) for samples (N, n). It advances the random numbers.
+    def encode(self, samples: Floats, gates: Integers) -> tuple[Integers, Floats]:
+        """The input spikes (N, steps · 2n) for samples (N, n), and the factor (N, 1) on each.
 
         Levels are rounded at random, and each sample gets a random sign: the rules are blind to
         it, and the traces' memory of one sample then correlates with no other. ``gates`` is 1 for
@@ -145,30 +146,31 @@ class BinaryNetwork:
         layout, active = self.layout, self.timing.steps - code.QUIET_STEPS
         draws = self.rng.random((len(samples), samples.shape[1] + 3))
         flips, turns, coins = (draws[:, -3:] < 0.5).T.astype(np.int32, order="C")
-        levels = samples * (active / self.formats.input_range * (1 - 2 * flips))[:, None]
+        factors = ((1 - 2 * flips) * self.balance[gates])[:, None]
+        levels = samples * (factors * (active / self.formats.input_range))
         if len(layout.views) > 1:
             levels[:, layout.slices[1]] *= (2 * coins - 1)[:, None]
         levels = np.clip(np.floor(levels + draws[:, :-3]), -active, active).astype(np.int32)
-        if layout.contrasted and gates is not None:
+        if layout.contrasted:
             coins = np.ascontiguousarray(gates, np.int32)
-        return code.spike_trains(levels, self.timing.steps, turns, coins)
+        return code.spike_trains(levels, self.timing.steps, turns, coins), factors
 
     def run(self, samples: Floats, gates: Integers) -> Floats:
-        """Learn, and return signals whose sizes, though not their signs, are the outputs'."""
+        """Learn from samples (N, n), and return the neurons' signals (N, SIGNALS, k)."""
         if self.runner is None:
             self.runner = self.hardware.runner(self.circuit, self.state)
         steps, k = self.timing.steps, self.layout.n_outputs
-        levels = np.empty((len(samples), k), np.int64)
+        levels, factors = np.empty((len(samples), k), np.int64), np.empty((len(samples), 1))
         # Only the emulator starts a run for free.
-        spikes = code.CHUNK_SPIKES * (1 if self.hardware.backend == "emulator" else 64)
-        chunk = max(spikes // (steps * self.circuit.channels), 1)
+        most = code.CHUNK_SPIKES * (1 if self.hardware.backend == "emulator" else 64)
+        chunk = max(most // (steps * self.circuit.channels), 1)
         for start in range(0, len(samples), chunk):
             part = slice(start, start + chunk)
-            registers = self.runner.run(self.encode(samples[part], gates[part, 0]))
-            levels[part] = code.output_levels(registers, steps)
+            spikes, factors[part] = self.encode(samples[part], gates[part, 0])
+            levels[part] = code.output_levels(self.runner.run(spikes), steps)
         np.add.at(self.histogram, (np.arange(k), (levels + steps) // 2), 1)
         signals = np.zeros((len(samples), SIGNALS, k))
-        signals[:, OUTPUT] = levels * (self.output_units / (steps - code.QUIET_STEPS))
+        signals[:, OUTPUT] = levels / factors * (self.output_units / (steps - code.QUIET_STEPS))
         signals[:, ERROR] = signals[:, OUTPUT]
         return signals
 
