@@ -6,7 +6,7 @@
                                        ▲────M────────┘
 
 An output neuron integrates in u and rests at rate ½, as in ``binary_networks``. Its own ``reset``
-synapse sets its gain. M's diagonal μ, each output's mean square, is learned in W's tag d.
+synapse sets its gain. M is strictly lower-triangular, and learns to decorrelate the outputs.
 X and Y stand for traces, less their mean at rate ½.
 """
 
@@ -33,18 +33,24 @@ from loihi_eig.processes.rules import Factor, Product, Rule, Trace
 CHARGE_EXP, FROZEN_CHARGE_EXP = 3, 5  # a spike takes its reset weight times 2^this from u
 LEAK = 64  # steps: bounds the debt that a saturated neuron runs up
 CARRY_BITS_MIN = CARRY_BITS_MAX - 2  # the shortest carry that needs no tag d
-COARSEST_TAG = -2
-HEBBIAN_GAIN = 0.5  # what X·Y = 1 adds to a weight, over 2^hebbian
-POWER_SHIFT = chip.product_shift(2 * chip.TRACE_BITS)
-DECAY_SHIFT = chip.product_shift(2 * chip.SYNAPTIC_BITS)
-
-# The gated rule is ΔW ∝ X Y (g − ρ), with g = ±1 and d = GATE_ZERO + GATE_UNIT · ρ.
-GATE_UNIT, GATE_ZERO = 32, 16
-GATE_DITHER = 64  # added to both products, so that few are small enough to round to their sign
+COARSEST_TAG = -3
 GATE_SHIFT = chip.product_shift(3 * chip.TRACE_BITS)
 MARK_SHIFT = chip.product_shift(2 * chip.TRACE_BITS + chip.SYNAPTIC_BITS)
-GATED_GAIN = 2 * GATE_UNIT * chip.MANTISSA_MAX / 2**MARK_SHIFT
-GATED_POWER = 3  # d = this · E[Y²] / 2^POWER_SHIFT
+
+# The engine would round a small X·Y·d down to its sign. So each rule takes the difference of two
+# larger products. PCA's is 7 (d + 16) − (d + 112) = 6 d.
+OJA_TERMS, OJA_MANTISSA = ((7, 16), (-1, 112)), 6
+GATE_DITHER = 64
+# The gated rule is ΔW ∝ X Y (g − ρ), with g = ±1 and d = GATE_ZERO + GATE_UNIT · ρ.
+GATE_UNIT, GATE_ZERO = 32, 16
+GATED_POWER = 3  # d follows this · Y² / 8
+
+# A product's exponent over hebbian − tag, at which the largest traces just fit the tag.
+OJA_EXCESS, GATED_EXCESS = 2, 1
+# What X·Y = 1 adds to a weight, over 2^hebbian: for the largest d, for g − ρ = 1, and to M.
+OJA_STEP = OJA_MANTISSA * chip.MARK_MAX * 2.0 ** (OJA_EXCESS - MARK_SHIFT)
+GATED_STEP = chip.MANTISSA_MAX * GATE_UNIT * 2.0 ** (GATED_EXCESS - MARK_SHIFT)
+LATERAL_STEP = 0.5
 
 
 class Timing(NamedTuple):
@@ -63,88 +69,92 @@ class Pathway(NamedTuple):
     weight_exp: int
 
 
-def forward_precision(hebbian: int, finest_step: int, least: int = chip.EXPONENT_MIN) -> Precision:
-    """The finest tag that one sample cannot overflow. High rates carry in coarser steps."""
+def constant(mantissa: int, exponent: int, clock: str) -> Product:
+    """``mantissa · 2^exponent``, as nearly as the least exponent allows."""
+    short = max(chip.EXPONENT_MIN - exponent, 0)
+    return Product(round(mantissa / 2**short), exponent + short, clock)
+
+
+def forward_precision(hebbian: int, finest_step: int, least: int) -> Precision:
+    """The finest tag that one sample cannot overflow, with ``hebbian − tag`` at least ``least``.
+
+    High rates carry in coarser steps.
+    """
     tag = max(min(hebbian - HEBBIAN_EXPONENT_MAX, COARSEST_TAG), finest_step - CARRY_BITS_MAX)
     hebbian = min(max(hebbian, tag + least), tag + HEBBIAN_EXPONENT_MAX)
     return Precision(0, max(finest_step, tag + CARRY_BITS_MIN), tag, hebbian)
 
 
-def forward_rule(
-    precision: Precision, timing: Timing, update: list[Product], power: int, memory: int
-) -> Rule:
-    """Add ``update`` to the tag t, and let d follow ``power · Y²`` over 2^memory updates.
-
-    As d is in use, the carry divides by the engine's shift of ``t · sgn(d + 1)``.
-    """
+def forward_rule(precision: Precision, timing: Timing, update: list[Product]) -> Rule:
+    """Add ``update`` to the tag t. As d is in use, the carry divides by shifting t · sgn(d + 1)."""
     clock, post = timing.clock, timing.traces[1]
     tags, one = 1 << precision.carry_bits, Factor("d", 1, sign=True)
     mantissa = (1 << CARRY_BITS_MAX) // tags
     into_weight = Product(mantissa, precision.step, clock, (Factor("t", tags // 2), one))
     out_of_tag = Product(-mantissa, precision.carry_bits, clock, (Factor("t", 1 - tags // 2), one))
-    # Lava would let d reach 255. The accumulator saturates between these constants instead.
-    ceiling = (3, 6), (1, 0), (-3, 6), (-1, 0)
+    # Rounding moves ON and OFF weights together, and so the resting rate. This pulls it back.
+    pull = max(precision.hebbian - precision.tag - 1, chip.EXPONENT_MIN)
     return Rule(
         dw=(into_weight, *(p._replace(dependency=clock) for p in wall(precision))),
-        dd=(
-            Product(-1, -memory, clock, (Factor("d"),)),
-            Product(power, -memory, clock, (post, post)),
-            *(Product(*scale, clock) for scale in ceiling),
-        ),
-        dt=(out_of_tag, *update),
+        dt=(out_of_tag, Product(-1, pull, clock, (post,)), *update),
         graded=False,
         x1=timing.trace,
         y1=timing.trace,
     )
 
 
-def centring(precision: Precision, timing: Timing) -> Product:
-    """Rounding moves ON and OFF weights together, and so the resting rate. This pulls it back."""
-    exponent = max(precision.hebbian - precision.tag - 1, chip.EXPONENT_MIN)
-    return Product(-1, exponent, timing.clock, timing.traces[1:])
-
-
-def pca_rule(precision: Precision, timing: Timing, ratio: float, memory: int) -> tuple[Rule, float]:
-    """``ΔW ∝ X Y − μ W``. W settles at E[X Y] / E[Y²] times a ratio, returned, up to ``ratio``."""
-    exponent = precision.hebbian - precision.tag
-    balance = HEBBIAN_GAIN * 2.0 ** (exponent + POWER_SHIFT + DECAY_SHIFT)
-    decay_exponent = max(exponent_above(balance / ratio / chip.MANTISSA_MAX), chip.EXPONENT_MIN)
-    mantissa = math.ceil(balance / ratio / 2.0**decay_exponent)
+def oja_pathway(
+    hebbian: int, finest_step: int, timing: Timing, ratio: float
+) -> tuple[Precision, Rule, float]:
+    """``ΔW ∝ Y (d X − Y W / ratio)``, and the ratio, which is rounded up if it can be."""
+    least = max(exponent_above(2 * ratio / OJA_MANTISSA), 0) + chip.EXPONENT_MIN - OJA_EXCESS
+    precision = forward_precision(hebbian, finest_step, least)
+    exponent, clock = precision.hebbian - precision.tag + OJA_EXCESS, timing.clock
+    balance, post = OJA_MANTISSA * 2.0**exponent, timing.traces[1]
+    decay = max(math.floor(math.log2(balance / ratio / HEBBIAN_MANTISSA)), chip.EXPONENT_MIN)
+    mantissa = max(int(balance / ratio / 2.0**decay), 1)
     update = [
-        Product(-mantissa, decay_exponent, timing.clock, (Factor("w"), Factor("d"))),
-        centring(precision, timing),
-        Product(HEBBIAN_MANTISSA, exponent, timing.clock, timing.traces),
+        constant(7, exponent - 3, clock),  # what the shifts drop
+        Product(-mantissa, decay, clock, (post, post, Factor("w"))),
+        *(Product(m, exponent, clock, (*timing.traces, Factor("d", c))) for m, c in OJA_TERMS),
     ]
-    rule = forward_rule(precision, timing, update, 1, memory)
-    return rule, balance / mantissa / 2.0**decay_exponent
+    return precision, forward_rule(precision, timing, update), balance / mantissa / 2.0**decay
 
 
-def gated_precision(hebbian: int, finest_step: int) -> Precision:
-    return forward_precision(hebbian, finest_step, chip.EXPONENT_MIN + MARK_SHIFT - GATE_SHIFT - 1)
+def gated_pathway(
+    hebbian: int, finest_step: int, timing: Timing, memory: int
+) -> tuple[Precision, Rule]:
+    """``ΔW ∝ X Y (g − ρ)``, while d follows Y² over 2^memory updates, and so holds Y's size.
 
-
-def gated_rule(precision: Precision, timing: Timing, memory: int) -> Rule:
-    """``ΔW ∝ X Y (g − ρ)``. The trace x2 lasts one step: g is 1 if the input has just spiked."""
-    exponent, clock = precision.hebbian - precision.tag + 1, timing.clock
-    gate = Factor("x2", GATE_DITHER + GATE_ZERO - GATE_UNIT)
-    mantissa = chip.MANTISSA_MAX
+    The trace x2 lasts one step: g is 1 if the input has just spiked.
+    """
+    finer = MARK_SHIFT - GATE_SHIFT
+    precision = forward_precision(hebbian, finest_step, chip.EXPONENT_MIN + finer - GATED_EXCESS)
+    exponent, clock = precision.hebbian - precision.tag + GATED_EXCESS, timing.clock
+    gate, post = Factor("x2", GATE_DITHER + GATE_ZERO - GATE_UNIT), timing.traces[1]
     update = [
-        Product(5, max(exponent - 3, chip.EXPONENT_MIN), clock),  # what the two shifts drop
-        centring(precision, timing),
-        Product(mantissa, exponent + GATE_SHIFT - MARK_SHIFT, clock, (*timing.traces, gate)),
-        Product(-mantissa, exponent, clock, (*timing.traces, Factor("d", GATE_DITHER))),
+        Product(1, exponent - 1, clock),  # what the shifts drop
+        Product(chip.MANTISSA_MAX, exponent - finer, clock, (*timing.traces, gate)),
+        Product(-chip.MANTISSA_MAX, exponent, clock, (*timing.traces, Factor("d", GATE_DITHER))),
     ]
-    rule = forward_rule(precision, timing, update, GATED_POWER, memory)
-    return rule._replace(x2=Trace(0, 2 * GATE_UNIT))
+    # Lava would let d reach 255. The accumulator saturates between these constants instead.
+    ceiling = (3, 6), (1, 0), (-3, 6), (-1, 0)
+    dd = (
+        Product(-1, -memory, clock, (Factor("d"),)),
+        Product(GATED_POWER, -memory, clock, (post, post)),
+        *(Product(*scale, clock) for scale in ceiling),
+    )
+    rule = forward_rule(precision, timing, update)
+    return precision, rule._replace(dd=dd, x2=Trace(0, 2 * GATE_UNIT))
 
 
 def lateral_rule(precision: Precision, timing: Timing, decay: float) -> Rule:
     """``ΔM ∝ −X Y − decay · M``, where X is an interneuron's trace and M < 0 inhibits."""
-    pre, post = timing.traces
-    pre = pre._replace(offset=pre.offset + 1)  # which does the centring
+    exponent = precision.hebbian - precision.tag
     update = [
+        constant(1, exponent - 3, timing.clock),  # what the shift drops
         scaled(-decay * 2.0**-precision.tag, timing.clock, (Factor("w"),), precision.mark),
-        Product(-HEBBIAN_MANTISSA, precision.hebbian - precision.tag, timing.clock, (pre, post)),
+        Product(-HEBBIAN_MANTISSA, exponent, timing.clock, timing.traces),
     ]
     return with_carry(precision, timing.clock, update)._replace(x1=timing.trace, y1=timing.trace)
 

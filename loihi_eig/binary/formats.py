@@ -20,45 +20,61 @@ from loihi_eig.processes.binary_rules import full_trace, trace_gain
 from loihi_eig.processes.plasticity import COARSEST_HEBBIAN, FULL_WEIGHT_BITS, exponent_above
 
 TAU_SHARE, TAU_MAX = 0.485, 62  # of a sample's steps; and in steps
-GAIN_MAX = 4.0  # above it, single input spikes saturate a neuron
-GAIN_SPREAD = 5.0  # a neuron's weights fall with its gain, and its reset with the square
-WEIGHT_ROOM = 1.3
-JITTER_ROOM = 1.0  # input ranges: about 3.5 deviations
-LATERAL_GROWTH, LATERAL_ROOM = 2.0, 5.0
+GAIN_MAX = 10.0  # above it, single input spikes saturate a neuron
+MARK_SPREAD = 20.0  # the largest tag d over the smallest
+WEIGHT_ROOM, LATERAL_GROWTH = 1.3, 2.0  # times the present weights
+JITTER_ROOM, LATERAL_ROOM = 1.0, 5.0  # in input ranges, and in deviations
 DRIFT_ROOM = 0.4  # under the gated rule, M and W drift together within a block
 LATERAL_SPEED, GATED_LATERAL_SPEED = 2.0, 4.0  # at least so many times W's
 LATERAL_DECAY = 0.25  # of W's. At 1, a weak output could lock onto a strong component.
-LATERAL_LOAD = 3.0  # the most that M's updates may shake a neuron, against W's
-MEMORY_MIN, MEMORY_MAX = 5, -chip.EXPONENT_MIN  # μ follows over 2^memory updates
+LOAD_MAX = 3.0  # times the input's power
+MEMORY_MIN, MEMORY_MAX = 5, -chip.EXPONENT_MIN  # ρ follows over 2^memory updates
 
 
 class Demand(NamedTuple):
     """What a block asks of the formats. Arrays have one value an output."""
 
+    gated: bool
     speeds: Floats  # the most that ΔW may be, over y x
     variances: Floats
     input_range: float
     output_ranges: Floats
 
+    @property
+    def lateral_speed(self) -> float:
+        return GATED_LATERAL_SPEED if self.gated else LATERAL_SPEED
 
-class Formats(NamedTuple):
-    forward: Pathway
-    lateral: Pathway
+
+class Drive(NamedTuple):
+    """The forward pathway, and what its integers mean. Arrays have one value an output."""
+
+    pathway: Pathway
     resets: Floats
-    scales: Floats  # (k, 1): the forward weight that stands for 1.0
-    input_range: float
+    marks: Floats  # PCA's tags d
+    scales: Floats  # the weight that stands for 1.0
+    steps: Floats  # what X·Y = 1 adds to a weight
     speeds: Floats
 
     @property
     def gains(self) -> Floats:
-        charges = self.resets * 2.0 ** (eigen.CHARGE_EXP - 1 - self.forward.weight_exp)
-        return self.scales[:, 0] / charges
+        return self.scales / self.resets * 2.0 ** (self.pathway.weight_exp + 1 - eigen.CHARGE_EXP)
+
+
+class Formats(NamedTuple):
+    drive: Drive
+    lateral: Pathway
+    input_range: float
 
     @property
-    def lateral_scales(self) -> Floats:
-        """(k, k): the lateral weights that stand for 1.0."""
-        shift = self.forward.weight_exp - self.lateral.weight_exp
-        return -self.scales * 2.0**shift / self.gains
+    def pathways(self) -> dict[str, Pathway]:
+        return {"forward": self.drive.pathway, "lateral": self.lateral}
+
+    @property
+    def scales(self) -> dict[str, Floats]:
+        """The weights that stand for 1.0."""
+        scales, shift = self.drive.scales[:, None], self.drive.pathway.weight_exp
+        lateral = -scales / self.drive.gains * 2.0 ** (shift - self.lateral.weight_exp)
+        return {"forward": scales, "lateral": lateral}
 
 
 def timing_for(steps: int, update_every: int) -> Timing:
@@ -76,63 +92,64 @@ def weight_exp(exponent: int) -> int:
     return min(max(exponent, chip.WEIGHT_EXP_MIN), chip.WEIGHT_EXP_MAX)
 
 
-def choose_formats(
-    weights: Weights, demand: Demand, timing: Timing, hardware: Hardware, gated: bool
-) -> Formats:
-    gains = demand.input_range / demand.output_ranges
-    gains = np.minimum(gains, min(GAIN_MAX, GAIN_SPREAD * gains.min()))
-    lateral_speed = GATED_LATERAL_SPEED if gated else LATERAL_SPEED
-    powers = demand.variances * (gains / gains.min()) ** 2
-    power = len(weights.forward.T) if gated else 1.0
-    speeds = demand.speeds / max(1, lateral_speed * powers.sum() / power / LATERAL_LOAD)
-    jitter = math.sqrt(speeds.max() / 2)
-    room = (
-        WEIGHT_ROOM * np.abs(weights.forward).max(axis=1)
-        + JITTER_ROOM * jitter * demand.input_range
-    )
+def choose_formats(weights: Weights, demand: Demand, timing: Timing, hardware: Hardware) -> Formats:
+    drive = choose_drive(weights.forward, demand, timing, hardware.weight_bits)
+    lateral = choose_lateral(weights.lateral, drive, demand, timing, hardware)
+    return Formats(drive, lateral, demand.input_range)
+
+
+def choose_drive(W: Floats, demand: Demand, timing: Timing, weight_bits: int) -> Drive:
+    """The rows share one rule, so the row that needs the most care sets the rate for all."""
+    gains = np.minimum(demand.input_range / demand.output_ranges, GAIN_MAX)
     swing = (trace_swing(timing) / demand.input_range) ** 2  # X Y over gain · x y
-    rate = (speeds * demand.variances).max()
-    memory = min(max(-exponent_above(2 * rate), MEMORY_MIN), MEMORY_MAX)
-    finest_step = FULL_WEIGHT_BITS + 1 - hardware.weight_bits
+    # M's updates and the pull on the resting rate act on a neuron too, like more input power.
+    n = W.shape[1]
+    load = demand.lateral_speed * demand.variances @ (gains / gains.min()) ** 2
+    load += n * trace_gain(timing.trace) / 2 / swing
+    speeds = demand.speeds / max(1, load / LOAD_MAX / (n if demand.gated else 1))
+    jitter = JITTER_ROOM * demand.input_range * math.sqrt(speeds.max() / 2)
+    scales = chip.WEIGHT_MAX / (WEIGHT_ROOM * np.abs(W).max(axis=1) + jitter)
+    finest_step = FULL_WEIGHT_BITS + 1 - weight_bits
+    if demand.gated:
+        scales[:], marks = scales.min(), np.empty(0)
+        hebbian = round(math.log2((speeds * scales / gains).min() / swing / eigen.GATED_STEP))
+        memory = min(max(-exponent_above(2 * speeds.max()), MEMORY_MIN), MEMORY_MAX)
+        precision, rule = eigen.gated_pathway(hebbian, finest_step, timing, memory)
+        steps = np.full_like(gains, eigen.GATED_STEP * 2.0**precision.hebbian)
+    else:  # a row settles at a scale of ratio · d / gain
+        sizes = np.minimum(scales * gains, MARK_SPREAD * (scales * gains).min())
+        step = (speeds / gains**2).min() * sizes.max() / swing
+        hebbian = round(math.log2(step / eigen.OJA_STEP))
+        precision, rule, ratio = eigen.oja_pathway(
+            hebbian, finest_step, timing, sizes.max() / chip.MARK_MAX
+        )
+        marks = np.clip(sizes // ratio, 1, chip.MARK_MAX)
+        scales = ratio * marks / gains
+        steps = eigen.OJA_STEP * 2.0**precision.hebbian * marks / chip.MARK_MAX
 
-    # Under PCA's rule a row settles at a scale of ratio / gain. The gated rule has no scale.
-    unit = eigen.GATED_GAIN if gated else eigen.HEBBIAN_GAIN
-    ratio = chip.WEIGHT_MAX / (room / gains).max()
-    hebbian = round(math.log2((speeds * ratio / (swing * gains**2)).min() / unit))
-    if gated:
-        precision = eigen.gated_precision(hebbian, finest_step)
-        rule = eigen.gated_rule(precision, timing, memory)
-    else:
-        precision = eigen.forward_precision(hebbian, finest_step)
-        rule, ratio = eigen.pca_rule(precision, timing, ratio, memory)
-    charges = ratio / gains**2 * 2.0 ** (1 - eigen.CHARGE_EXP)
+    charges = scales / gains * 2.0 ** (1 - eigen.CHARGE_EXP)
     exponent = weight_exp(-exponent_above(charges.max() / chip.WEIGHT_MAX))
-    steps = np.rint(charges * 2.0**exponent / chip.WEIGHT_STEP)
-    resets = np.clip(chip.WEIGHT_STEP * steps, chip.WEIGHT_STEP, chip.WEIGHT_MAX)
-    gains = gains * np.sqrt(charges * 2.0**exponent / resets)
-    scales = (ratio / gains)[:, None]
-    step = unit * 2.0**precision.hebbian
-    speeds = step * swing * gains**2 / ratio
+    charges *= 2.0**exponent
+    resets = chip.WEIGHT_STEP * np.rint(charges / chip.WEIGHT_STEP)
+    resets = np.clip(resets, chip.WEIGHT_STEP, chip.WEIGHT_MAX)
+    stretch = np.sqrt(charges / resets)  # scale and gain share the rounding
+    speeds = steps * swing * gains * stretch**2 / scales
+    return Drive(Pathway(precision, rule, exponent), resets, marks, scales / stretch, steps, speeds)
 
-    # M's rule is shared too, so it is fastest from the neurons with the highest gains.
-    jitters = np.sqrt(
-        np.outer(speeds * demand.variances, lateral_speed * (gains / gains.min()) ** 2)
-    )
-    inhibition = np.tril(LATERAL_GROWTH * np.abs(weights.lateral) + LATERAL_ROOM * jitters + gated * DRIFT_ROOM, -1)
-    largest = (inhibition * scales / gains).max() or scales.max()
-    wanted = lateral_speed * step / gains.min() ** 2
-    fastest = eigen.HEBBIAN_GAIN * 2.0**COARSEST_HEBBIAN
-    lateral_exp = weight_exp(
-        exponent + exponent_above(max(largest / chip.WEIGHT_MAX, wanted / fastest))
-    )
-    wanted *= 2.0 ** (exponent - lateral_exp)
-    lateral = hardware.precision(0, round(math.log2(wanted / eigen.HEBBIAN_GAIN)), has_gaps=True)
-    decay = (speeds * demand.variances).min() * (0 if gated else LATERAL_DECAY)
-    return Formats(
-        Pathway(precision, rule, exponent),
-        Pathway(lateral, eigen.lateral_rule(lateral, timing, decay), lateral_exp),
-        resets,
-        scales,
-        demand.input_range,
-        speeds,
-    )
+
+def choose_lateral(
+    M: Floats, drive: Drive, demand: Demand, timing: Timing, hardware: Hardware
+) -> Pathway:
+    """M has to outrun W even from the neuron with the least gain to the one that learns fastest."""
+    gains, rates = drive.gains, drive.speeds * demand.variances
+    step = demand.lateral_speed * drive.steps.max() / gains.min() ** 2
+    jitters = np.sqrt(step * np.outer(rates / drive.steps, gains**2))
+    room = LATERAL_GROWTH * np.abs(M) + LATERAL_ROOM * jitters + DRIFT_ROOM * demand.gated
+    largest = np.tril(room * np.outer(drive.scales, 1 / gains), -1).max()
+    fastest = eigen.LATERAL_STEP * 2.0**COARSEST_HEBBIAN
+    shift = exponent_above(max(largest / chip.WEIGHT_MAX, step / fastest))
+    exponent = weight_exp(drive.pathway.weight_exp + shift)
+    step *= 2.0 ** (drive.pathway.weight_exp - exponent)
+    precision = hardware.precision(0, round(math.log2(step / eigen.LATERAL_STEP)), has_gaps=True)
+    decay = 0.0 if demand.gated else LATERAL_DECAY * rates.min()
+    return Pathway(precision, eigen.lateral_rule(precision, timing, decay), exponent)

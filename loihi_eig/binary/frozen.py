@@ -62,7 +62,7 @@ class FrozenBinaryNetwork:
         shapes = rows / peaks  # whose squares cannot underflow
         units = np.maximum(np.linalg.norm(shapes, axis=1, keepdims=True), 1) / (steps - QUIET_STEPS)
         levels = np.rint(shapes / units).astype(np.int32)
-        return spike_trains(levels, steps, zeros, zeros), units * peaks
+        return spike_trains(levels, steps, zeros), units * peaks
 
     def decode(self, registers: Integers, units: Floats) -> Floats:
         """``rows @ filters.T``, from the output's registers after each row."""

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from loihi_eig.arrays import Floats
-from loihi_eig.binary.network import BinaryNetwork
-from loihi_eig.learning import moments
+from loihi_eig.binary.network import BinaryNetwork, settled
+from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.moments import Moments
@@ -19,7 +19,7 @@ from loihi_eig.processes.networks import Layout
 STEPS = 32
 PERIOD_MAX = 512  # steps between updates: the slowest clock is u9
 HOLD = 400  # loads of rows, before PCA's rates fall
-GATED_BLOCK_MAX = 8192  # rows: how long M may drift before it is folded into W
+BLOCK_MAX = 8192  # rows: how long ON and OFF weights may drift before they are averaged
 INPUT_RANGE = 3.5  # deviations of the widest channel. A larger row is spread over copies.
 
 
@@ -45,24 +45,27 @@ class BinaryLearner(Learner):
         super().begin()
         self.whitening = WhiteningPhase(self.layout._replace(whitened=False), 0)  # has no layers
 
+    def learn(self, parts: Parts, n_rows: int) -> None:
+        if self.layout.contrasted and len(parts.groups) == n_rows:
+            raise ValueError(
+                "With spikes='binary', a 6-bit tag holds the eigenvalue, which is too narrow for "
+                "groups of unequal size. Use spikes='graded', or pair the rows for GeneralizedEig."
+            )
+        super().learn(parts, n_rows)
+
     def open_block(self, rescaled: float) -> None:
         layout, network, statistics = self.layout, self.network, self.statistics
         scaling = statistics.scaling
         widest = (statistics.variance * scaling.gain**2 + scaling.ridge**2).max()
         network.input_range = INPUT_RANGE * math.sqrt(widest or 1.0)
         statistics.scaling = scaling._replace(channel_limit=network.input_range)
-        if layout.contrasted:  # ρ has a narrow range, so the groups have to weigh the same
-            counts = 1 + sum((span.counts for span in self.window.spans), np.zeros(3))
-            counts = counts[[moments.N_BACKGROUND, moments.N_TARGET]]
-            network.balance = np.sqrt(counts.min() / counts)
         super().open_block(rescaled)
         self.pace = self.pace._replace(rates=self.pace.rates._replace(forward=network.rates))
-        if layout.whitened:
-            self.rows_to_checkpoint = min(self.rows_to_checkpoint, GATED_BLOCK_MAX)
+        self.rows_to_checkpoint = min(self.rows_to_checkpoint, BLOCK_MAX)
         # Spike counts are too noisy for eigenvalues, so those are measured with the filters.
         spans = self.window.spans
         weights = spans[-1].weights if spans and spans[-1].reads else network.weights()
-        filters = np.linalg.solve(weights.lateral, weights.forward)
+        filters = settled(weights)
         if not layout.whitened:
             filters *= inverse_root((filters**2).sum(axis=1, keepdims=True))
         self.last_filters, self.measured = np.ascontiguousarray(filters), Moments.zeros(layout)

@@ -14,8 +14,8 @@ from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.schedule import Pace
 from loihi_eig.learning.weights import Weights
 from loihi_eig.processes import binary_eigen as eigen
-from loihi_eig.processes import chip, limits
-from loihi_eig.processes.circuit import Circuit, Integers, State
+from loihi_eig.processes import limits
+from loihi_eig.processes.circuit import Integers, State
 from loihi_eig.processes.networks import Layout
 
 PLASTIC = ("forward", "lateral")
@@ -36,7 +36,6 @@ class BinaryNetwork:
         self.rng = np.random.default_rng(seed)
         k, self.input_range, self.n_clipped = layout.n_outputs, 1.0, 0
         self.variances = np.ones(k)
-        self.balance = np.ones(2)  # the factors on B's samples and on A's
         self.histogram = np.zeros((k, self.timing.steps + 1), np.int64)  # of this block's counts
         self.tails = np.zeros((2, k))  # Σ y² and Σ y⁴, lately
         self.design(weights, np.full(k, 0.01))
@@ -60,7 +59,7 @@ class BinaryNetwork:
     @property
     def output_units(self) -> Floats:
         """The output that a neuron's full rate stands for."""
-        return self.formats.input_range / self.formats.gains
+        return self.formats.input_range / self.formats.drive.gains
 
     def design(self, weights: Weights, speeds: Floats) -> None:
         ranges = np.full_like(speeds, GATED_RANGE)
@@ -69,108 +68,108 @@ class BinaryNetwork:
             ranges = OUTPUT_RANGE * np.sqrt(
                 np.maximum(self.variances, fourths / (3 * squares + 1e-300))
             )
-        demand = Demand(speeds, self.variances, self.input_range, ranges)
-        self.formats = choose_formats(weights, demand, self.timing, self.hardware, self.is_gated)
+        demand = Demand(self.is_gated, speeds, self.variances, self.input_range, ranges)
+        self.formats = choose_formats(weights, demand, self.timing, self.hardware)
         k, n = weights.forward.shape
-        self.circuit: Circuit = eigen.learning_circuit(n, k, self.timing.steps, *self.formats[:2])
+        self.circuit = eigen.learning_circuit(n, k, self.timing.steps, **self.formats.pathways)
         limits.check(self.circuit)
         self.runner: Any = None
 
-    def write(self, weights: Weights, marks: Floats) -> None:
+    def write(self, weights: Weights) -> None:
         arrays, formats, k = self.state.arrays, self.formats, self.layout.n_outputs
         below = np.tri(k, k, -1)
-        values = weights.forward * formats.scales, weights.lateral * below * formats.lateral_scales
-        for name, pathway, synapses in zip(PLASTIC, formats[:2], values, strict=True):
-            encoded = pathway.precision.encode(code.on_and_off(synapses))
-            arrays[f"{name}.weights"][:], arrays[f"{name}.tags"][:] = encoded
+        for name, values in zip(PLASTIC, (weights.forward, weights.lateral * below), strict=True):
+            precision = formats.pathways[name].precision
+            synapses = code.on_and_off(values * formats.scales[name])
+            if name == "forward":
+                synapses += 2**precision.step * code.stagger(values.shape[1])
+            arrays[f"{name}.weights"][:], arrays[f"{name}.tags"][:] = precision.encode(synapses)
             arrays[f"{name}.sums"][:] = 0
-        arrays["forward.marks"][:] = np.minimum(np.rint(marks), chip.MARK_MAX)[:, None]
+        if not self.is_gated:
+            arrays["forward.marks"][:] = formats.drive.marks[:, None]
         arrays["lateral.marks"][:] = formats.lateral.precision.mark * np.tile(below, 2)
-        fixed = eigen.reset_weights(formats.resets) | eigen.interneuron_weights(k)
+        fixed = eigen.reset_weights(formats.drive.resets) | eigen.interneuron_weights(k)
         for name, synapses in fixed.items():
             arrays[f"{name}.weights"][:] = synapses
 
     def reset(self, weights: Weights) -> None:
-        self.tails[:] = self.histogram[:] = 0
-        self.design(weights, self.formats.speeds)
-        self.write(weights, np.full(self.layout.n_outputs, eigen.GATE_ZERO))
+        self.tails[:] = 0
+        self.state.arrays["forward.marks"][:] = eigen.GATE_ZERO
+        self.design(weights, self.formats.drive.speeds)
+        self.write(weights)
 
-    def in_real_units(self, forward: np.ndarray, lateral: np.ndarray, reads: int) -> Weights:
-        inhibition = np.tril(code.difference(lateral) / self.formats.lateral_scales, -1)
-        diagonal = reads * np.eye(len(inhibition))
-        return Weights(code.difference(forward) / self.formats.scales, inhibition + diagonal)
+    def in_real_units(self, synapses: dict[str, np.ndarray], reads: int) -> Weights:
+        W, M = (code.difference(synapses[name]) / self.formats.scales[name] for name in PLASTIC)
+        return Weights(W, np.tril(M, -1) + reads * np.eye(len(M)))
 
     def weights(self) -> Weights:
         arrays = self.state.arrays
-        forward, lateral = (
-            pathway.precision.decode(arrays[f"{name}.weights"], arrays[f"{name}.tags"])
-            for name, pathway in zip(PLASTIC, self.formats[:2], strict=True)
-        )
-        return self.in_real_units(forward, lateral, 1)
+        synapses = {
+            name: pathway.precision.decode(arrays[f"{name}.weights"], arrays[f"{name}.tags"])
+            for name, pathway in self.formats.pathways.items()
+        }
+        return self.in_real_units(synapses, 1)
 
     def weight_sums(self, reads: int) -> Weights:
-        arrays = self.state.arrays
-        return self.in_real_units(arrays["forward.sums"], arrays["lateral.sums"], reads)
+        sums = {name: self.state.arrays[f"{name}.sums"] for name in PLASTIC}
+        return self.in_real_units(sums, reads)
 
     def tune(self, pace: Pace) -> None:
         """Start a block: fit the gains and formats to the rates and to the sizes lately seen."""
-        weights, units, resets = self.weights(), self.output_units, self.formats.resets
-        steps, k = self.timing.steps, self.layout.n_outputs
+        weights, resets = self.weights(), self.formats.drive.resets
         if self.is_gated:  # nothing pulls M back to I under this rule, and the filters stay
-            weights = Weights(np.linalg.solve(weights.lateral, weights.forward), np.eye(k))
-        squares = np.outer(units, np.linspace(-1, 1, steps + 1)) ** 2
+            weights = Weights(settled(weights), np.eye(len(resets)))
+        squares = np.outer(self.output_units, np.linspace(-1, 1, self.timing.steps + 1)) ** 2
         self.tails = self.tails / 2 + (self.histogram * [squares, squares**2]).sum(axis=2)
         self.n_clipped, self.histogram[:] = self.saturations()["output"], 0
         self.variances = 1 / pace.gain
         self.design(weights, pace.rates.forward * (1 if self.is_gated else pace.gain))
-        marks = self.state.arrays["forward.marks"][:, 0]
-        self.write(weights, marks * (1 if self.is_gated else (units / self.output_units) ** 2))
-        # A neuron holds a part of a spike, which is another number under another reset.
-        charges = self.formats.resets / resets
+        self.write(weights)
+        # What a neuron holds of one spike would be many spikes under a smaller reset.
         for array in self.state.arrays["output.registers"], self.state.arrays["output.dendrites"]:
-            array[0] = array[0] * np.minimum(charges, 1)
+            array[0] = array[0] * np.minimum(self.formats.drive.resets / resets, 1)
 
     @property
     def rates(self) -> Floats:
         """Each output's η a sample, as the rule's constants have rounded it."""
-        speeds = self.formats.speeds / self.hardware.update_every
+        speeds = self.formats.drive.speeds / self.hardware.update_every
         return speeds if self.is_gated else speeds * self.variances
 
     def encode(self, samples: Floats, gates: Integers) -> tuple[Integers, Floats]:
-        """The input spikes (N, steps · 2n) for samples (N, n), and the factor (N, 1) on each.
+        """The input spikes (N, steps · 2n) for samples (N, n), and their signs (N, 1).
 
         Levels are rounded at random, and each sample gets a random sign: the rules are blind to
         it, and the traces' memory of one sample then correlates with no other. ``gates`` is 1 for
         a sample of A and 0 for one of B. With two views, the second is negated where the gate is 0.
         """
         layout, active = self.layout, self.timing.steps - code.QUIET_STEPS
-        draws = self.rng.random((len(samples), samples.shape[1] + 3))
-        flips, turns, coins = (draws[:, -3:] < 0.5).T.astype(np.int32, order="C")
-        factors = ((1 - 2 * flips) * self.balance[gates])[:, None]
-        levels = samples * (factors * (active / self.formats.input_range))
+        draws = self.rng.random((len(samples), samples.shape[1] + 2))
+        flips, coins = (draws[:, -2:] < 0.5).T.astype(np.int32, order="C")
+        signs = 1.0 - 2 * flips[:, None]
+        levels = samples * (signs * (active / self.formats.input_range))
         if len(layout.views) > 1:
             levels[:, layout.slices[1]] *= (2 * coins - 1)[:, None]
-        levels = np.clip(np.floor(levels + draws[:, :-3]), -active, active).astype(np.int32)
-        if layout.contrasted:
-            coins = np.ascontiguousarray(gates, np.int32)
-        return code.spike_trains(levels, self.timing.steps, turns, coins), factors
+        levels = code.dithered(levels, draws, active)
+        if len(layout.views) == 1:
+            coins[:] = gates * layout.contrasted
+        return code.spike_trains(levels, self.timing.steps, coins), signs
 
     def run(self, samples: Floats, gates: Integers) -> Floats:
         """Learn from samples (N, n), and return the neurons' signals (N, SIGNALS, k)."""
         if self.runner is None:
             self.runner = self.hardware.runner(self.circuit, self.state)
         steps, k = self.timing.steps, self.layout.n_outputs
-        levels, factors = np.empty((len(samples), k), np.int64), np.empty((len(samples), 1))
+        levels, signs = np.empty((len(samples), k), np.int64), np.empty((len(samples), 1))
         # Only the emulator starts a run for free.
         most = code.CHUNK_SPIKES * (1 if self.hardware.backend == "emulator" else 64)
         chunk = max(most // (steps * self.circuit.channels), 1)
         for start in range(0, len(samples), chunk):
             part = slice(start, start + chunk)
-            spikes, factors[part] = self.encode(samples[part], gates[part, 0])
+            spikes, signs[part] = self.encode(samples[part], gates[part, 0])
             levels[part] = code.output_levels(self.runner.run(spikes), steps)
         np.add.at(self.histogram, (np.arange(k), (levels + steps) // 2), 1)
         signals = np.zeros((len(samples), SIGNALS, k))
-        signals[:, OUTPUT] = levels / factors * (self.output_units / (steps - code.QUIET_STEPS))
+        signals[:, OUTPUT] = levels * signs * (self.output_units / (steps - code.QUIET_STEPS))
         signals[:, ERROR] = signals[:, OUTPUT]
         return signals
 
@@ -178,8 +177,8 @@ class BinaryNetwork:
         self.hardware, self.runner = hardware._replace(steps=self.timing.steps), None
 
     def synapses(self) -> dict[str, Integers]:
-        keys = [f"{name}.{kind}" for name in PLASTIC for kind in ("weights", "tags")]
-        return {key: self.state.arrays[key].astype(np.int32) for key in (*keys, "forward.marks")}
+        keys = (f"{name}.{kind}" for name in PLASTIC for kind in ("weights", "tags"))
+        return {key: self.state.arrays[key].astype(np.int32) for key in keys}
 
     def saturations(self) -> dict[str, int]:
         """Outputs that spiked on every step of a sample or on none, and synapses at a limit."""
@@ -190,8 +189,13 @@ class BinaryNetwork:
         return []
 
     def frozen(self, weights: Weights) -> FrozenBinaryNetwork:
-        filters = np.linalg.solve(weights.lateral, weights.forward)
+        filters = settled(weights)
         norms = (filters**2).sum(axis=1)
         power = sum(self.layout.views) if self.is_gated else 1.0
         reach = math.sqrt(np.max(power * norms / self.variances, where=norms > SILENT, initial=1))
         return FrozenBinaryNetwork(filters, reach, self.hardware)
+
+
+def settled(weights: Weights) -> Floats:
+    """The filters M⁻¹W."""
+    return np.linalg.solve(weights.lateral, weights.forward)
