@@ -24,7 +24,7 @@ GAIN_MAX = 10.0  # above it, single input spikes saturate a neuron
 MARK_SPREAD = 20.0  # the largest tag d over the smallest
 WEIGHT_ROOM, LATERAL_GROWTH = 1.3, 2.0  # times the present weights
 JITTER_ROOM, LATERAL_ROOM = 1.0, 5.0  # in input ranges, and in deviations
-DRIFT_ROOM = 0.4  # under the gated rule, M and W drift together within a block
+DRIFT_ROOM = 0.4  # M and W can drift together, and an M at its limit would let a row lock
 LATERAL_SPEED, GATED_LATERAL_SPEED = 2.0, 4.0  # at least so many times W's
 LATERAL_DECAY = 0.25  # of W's. At 1, a weak output could lock onto a strong component.
 LOAD_MAX = 3.0  # times the input's power
@@ -45,36 +45,24 @@ class Demand(NamedTuple):
         return GATED_LATERAL_SPEED if self.gated else LATERAL_SPEED
 
 
-class Drive(NamedTuple):
+class Formats(NamedTuple):
     """The forward pathway, and what its integers mean. Arrays have one value an output."""
 
-    pathway: Pathway
+    forward: Pathway
     resets: Floats
     marks: Floats  # PCA's tags d
     scales: Floats  # the weight that stands for 1.0
     steps: Floats  # what X·Y = 1 adds to a weight
     speeds: Floats
-
-    @property
-    def gains(self) -> Floats:
-        return self.scales / self.resets * 2.0 ** (self.pathway.weight_exp + 1 - eigen.CHARGE_EXP)
-
-
-class Formats(NamedTuple):
-    drive: Drive
-    lateral: Pathway
     input_range: float
 
     @property
-    def pathways(self) -> dict[str, Pathway]:
-        return {"forward": self.drive.pathway, "lateral": self.lateral}
+    def gains(self) -> Floats:
+        return self.scales / self.resets * 2.0 ** (self.forward.weight_exp + 1 - eigen.CHARGE_EXP)
 
-    @property
-    def scales(self) -> dict[str, Floats]:
-        """The weights that stand for 1.0."""
-        scales, shift = self.drive.scales[:, None], self.drive.pathway.weight_exp
-        lateral = -scales / self.drive.gains * 2.0 ** (shift - self.lateral.weight_exp)
-        return {"forward": scales, "lateral": lateral}
+    def lateral_scales(self, exponent: int) -> Floats:
+        """(k, k): the weights that stand for 1.0 in M, under this ``weight_exp``."""
+        return -np.outer(self.scales, 2.0 ** (self.forward.weight_exp - exponent) / self.gains)
 
 
 def timing_for(steps: int, update_every: int) -> Timing:
@@ -92,13 +80,7 @@ def weight_exp(exponent: int) -> int:
     return min(max(exponent, chip.WEIGHT_EXP_MIN), chip.WEIGHT_EXP_MAX)
 
 
-def choose_formats(weights: Weights, demand: Demand, timing: Timing, hardware: Hardware) -> Formats:
-    drive = choose_drive(weights.forward, demand, timing, hardware.weight_bits)
-    lateral = choose_lateral(weights.lateral, drive, demand, timing, hardware)
-    return Formats(drive, lateral, demand.input_range)
-
-
-def choose_drive(W: Floats, demand: Demand, timing: Timing, weight_bits: int) -> Drive:
+def choose_forward(W: Floats, demand: Demand, timing: Timing, weight_bits: int) -> Formats:
     """The rows share one rule, so the row that needs the most care sets the rate for all."""
     gains = np.minimum(demand.input_range / demand.output_ranges, GAIN_MAX)
     swing = (trace_swing(timing) / demand.input_range) ** 2  # X Y over gain · x y
@@ -134,22 +116,23 @@ def choose_drive(W: Floats, demand: Demand, timing: Timing, weight_bits: int) ->
     resets = np.clip(resets, chip.WEIGHT_STEP, chip.WEIGHT_MAX)
     stretch = np.sqrt(charges / resets)  # scale and gain share the rounding
     speeds = steps * swing * gains * stretch**2 / scales
-    return Drive(Pathway(precision, rule, exponent), resets, marks, scales / stretch, steps, speeds)
+    forward = Pathway(precision, rule, exponent)
+    return Formats(forward, resets, marks, scales / stretch, steps, speeds, demand.input_range)
 
 
 def choose_lateral(
-    M: Floats, drive: Drive, demand: Demand, timing: Timing, hardware: Hardware
+    M: Floats, formats: Formats, demand: Demand, timing: Timing, hardware: Hardware
 ) -> Pathway:
     """M has to outrun W even from the neuron with the least gain to the one that learns fastest."""
-    gains, rates = drive.gains, drive.speeds * demand.variances
-    step = demand.lateral_speed * drive.steps.max() / gains.min() ** 2
-    jitters = np.sqrt(step * np.outer(rates / drive.steps, gains**2))
-    room = LATERAL_GROWTH * np.abs(M) + LATERAL_ROOM * jitters + DRIFT_ROOM * demand.gated
-    largest = np.tril(room * np.outer(drive.scales, 1 / gains), -1).max()
+    gains, rates = formats.gains, formats.speeds * demand.variances
+    step = demand.lateral_speed * formats.steps.max() / gains.min() ** 2
+    jitters = np.sqrt(step * np.outer(rates / formats.steps, gains**2))
+    room = LATERAL_GROWTH * np.abs(M) + LATERAL_ROOM * jitters + DRIFT_ROOM
+    largest = np.tril(room * np.outer(formats.scales, 1 / gains), -1).max()
     fastest = eigen.LATERAL_STEP * 2.0**COARSEST_HEBBIAN
     shift = exponent_above(max(largest / chip.WEIGHT_MAX, step / fastest))
-    exponent = weight_exp(drive.pathway.weight_exp + shift)
-    step *= 2.0 ** (drive.pathway.weight_exp - exponent)
+    exponent = weight_exp(formats.forward.weight_exp + shift)
+    step *= 2.0 ** (formats.forward.weight_exp - exponent)
     precision = hardware.precision(0, round(math.log2(step / eigen.LATERAL_STEP)), has_gaps=True)
     decay = 0.0 if demand.gated else LATERAL_DECAY * rates.min()
     return Pathway(precision, eigen.lateral_rule(precision, timing, decay), exponent)

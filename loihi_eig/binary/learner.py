@@ -15,8 +15,9 @@ from loihi_eig.learning.schedule import JITTER, Schedule
 from loihi_eig.learning.statistics import inverse_root
 from loihi_eig.learning.whitening import WhiteningPhase
 from loihi_eig.processes.networks import Layout
+from loihi_eig.validation import check_rank
 
-STEPS = 32
+STEPS, STEPS_MIN = 32, 8
 PERIOD_MAX = 512  # steps between updates: the slowest clock is u9
 HOLD = 400  # loads of rows, before PCA's rates fall
 BLOCK_MAX = 8192  # rows: how long ON and OFF weights may drift before they are averaged
@@ -44,6 +45,11 @@ class BinaryLearner(Learner):
     def begin(self) -> None:
         super().begin()
         self.whitening = WhiteningPhase(self.layout._replace(whitened=False), 0)  # has no layers
+
+    def know(self) -> None:
+        super().know()
+        if not self.statistics.variance.any():  # the network would learn its own dither
+            check_rank(self.layout.n_outputs, 0, "X")
 
     def learn(self, parts: Parts, n_rows: int) -> None:
         if self.layout.contrasted and len(parts.groups) == n_rows:
@@ -97,6 +103,10 @@ def check_binary(layout: Layout, hardware: Hardware) -> None:
             not hardware.carry,
             "carry=False leaves no update small enough for spike traces. "
             "Use carry=True, or spikes='graded'.",
+        ),
+        (
+            steps < STEPS_MIN,
+            f"steps={steps} leaves too few spikes to code a number. Use {STEPS_MIN} or more.",
         ),
         (
             steps & (steps - 1),

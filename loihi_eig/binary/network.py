@@ -7,7 +7,7 @@ import numpy as np
 
 from loihi_eig.arrays import Floats
 from loihi_eig.binary import code
-from loihi_eig.binary.formats import Demand, choose_formats, timing_for
+from loihi_eig.binary.formats import Demand, choose_forward, choose_lateral, timing_for
 from loihi_eig.binary.frozen import FrozenBinaryNetwork
 from loihi_eig.learning.encoder import SampleForm
 from loihi_eig.learning.hardware import Hardware
@@ -59,7 +59,7 @@ class BinaryNetwork:
     @property
     def output_units(self) -> Floats:
         """The output that a neuron's full rate stands for."""
-        return self.formats.input_range / self.formats.drive.gains
+        return self.formats.input_range / self.formats.gains
 
     def design(self, weights: Weights, speeds: Floats) -> None:
         ranges = np.full_like(speeds, GATED_RANGE)
@@ -69,9 +69,18 @@ class BinaryNetwork:
                 np.maximum(self.variances, fourths / (3 * squares + 1e-300))
             )
         demand = Demand(self.is_gated, speeds, self.variances, self.input_range, ranges)
-        self.formats = choose_formats(weights, demand, self.timing, self.hardware)
+        timing, hardware = self.timing, self.hardware
+        self.formats = formats = choose_forward(
+            weights.forward, demand, timing, hardware.weight_bits
+        )
+        lateral = choose_lateral(weights.lateral, formats, demand, timing, hardware)
+        self.pathways = {"forward": formats.forward, "lateral": lateral}
+        self.scales = {
+            "forward": formats.scales[:, None],
+            "lateral": formats.lateral_scales(lateral.weight_exp),
+        }
         k, n = weights.forward.shape
-        self.circuit = eigen.learning_circuit(n, k, self.timing.steps, **self.formats.pathways)
+        self.circuit = eigen.learning_circuit(n, k, timing.steps, **self.pathways)
         limits.check(self.circuit)
         self.runner: Any = None
 
@@ -79,34 +88,34 @@ class BinaryNetwork:
         arrays, formats, k = self.state.arrays, self.formats, self.layout.n_outputs
         below = np.tri(k, k, -1)
         for name, values in zip(PLASTIC, (weights.forward, weights.lateral * below), strict=True):
-            precision = formats.pathways[name].precision
-            synapses = code.on_and_off(values * formats.scales[name])
+            precision = self.pathways[name].precision
+            synapses = code.on_and_off(values * self.scales[name])
             if name == "forward":
                 synapses += 2**precision.step * code.stagger(values.shape[1])
             arrays[f"{name}.weights"][:], arrays[f"{name}.tags"][:] = precision.encode(synapses)
             arrays[f"{name}.sums"][:] = 0
         if not self.is_gated:
-            arrays["forward.marks"][:] = formats.drive.marks[:, None]
-        arrays["lateral.marks"][:] = formats.lateral.precision.mark * np.tile(below, 2)
-        fixed = eigen.reset_weights(formats.drive.resets) | eigen.interneuron_weights(k)
+            arrays["forward.marks"][:] = formats.marks[:, None]
+        arrays["lateral.marks"][:] = self.pathways["lateral"].precision.mark * np.tile(below, 2)
+        fixed = eigen.reset_weights(formats.resets) | eigen.interneuron_weights(k)
         for name, synapses in fixed.items():
             arrays[f"{name}.weights"][:] = synapses
 
     def reset(self, weights: Weights) -> None:
         self.tails[:] = 0
         self.state.arrays["forward.marks"][:] = eigen.GATE_ZERO
-        self.design(weights, self.formats.drive.speeds)
+        self.design(weights, self.formats.speeds)
         self.write(weights)
 
     def in_real_units(self, synapses: dict[str, np.ndarray], reads: int) -> Weights:
-        W, M = (code.difference(synapses[name]) / self.formats.scales[name] for name in PLASTIC)
+        W, M = (code.difference(synapses[name]) / self.scales[name] for name in PLASTIC)
         return Weights(W, np.tril(M, -1) + reads * np.eye(len(M)))
 
     def weights(self) -> Weights:
         arrays = self.state.arrays
         synapses = {
             name: pathway.precision.decode(arrays[f"{name}.weights"], arrays[f"{name}.tags"])
-            for name, pathway in self.formats.pathways.items()
+            for name, pathway in self.pathways.items()
         }
         return self.in_real_units(synapses, 1)
 
@@ -116,7 +125,7 @@ class BinaryNetwork:
 
     def tune(self, pace: Pace) -> None:
         """Start a block: fit the gains and formats to the rates and to the sizes lately seen."""
-        weights, resets = self.weights(), self.formats.drive.resets
+        weights, resets = self.weights(), self.formats.resets
         if self.is_gated:  # nothing pulls M back to I under this rule, and the filters stay
             weights = Weights(settled(weights), np.eye(len(resets)))
         squares = np.outer(self.output_units, np.linspace(-1, 1, self.timing.steps + 1)) ** 2
@@ -127,12 +136,12 @@ class BinaryNetwork:
         self.write(weights)
         # What a neuron holds of one spike would be many spikes under a smaller reset.
         for array in self.state.arrays["output.registers"], self.state.arrays["output.dendrites"]:
-            array[0] = array[0] * np.minimum(self.formats.drive.resets / resets, 1)
+            array[0] = array[0] * np.minimum(self.formats.resets / resets, 1)
 
     @property
     def rates(self) -> Floats:
         """Each output's η a sample, as the rule's constants have rounded it."""
-        speeds = self.formats.drive.speeds / self.hardware.update_every
+        speeds = self.formats.speeds / self.hardware.update_every
         return speeds if self.is_gated else speeds * self.variances
 
     def encode(self, samples: Floats, gates: Integers) -> tuple[Integers, Floats]:
