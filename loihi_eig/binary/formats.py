@@ -12,7 +12,6 @@ import numpy as np
 from loihi_eig.arrays import Floats
 from loihi_eig.binary.code import QUIET_STEPS
 from loihi_eig.learning.hardware import Hardware
-from loihi_eig.learning.weights import Weights
 from loihi_eig.processes import binary_eigen as eigen
 from loihi_eig.processes import chip
 from loihi_eig.processes.binary_eigen import Pathway, Timing

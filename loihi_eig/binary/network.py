@@ -144,8 +144,8 @@ class BinaryNetwork:
         speeds = self.formats.speeds / self.hardware.update_every
         return speeds if self.is_gated else speeds * self.variances
 
-    def encode(self, samples: Floats, gates: Integers) -> tuple[Integers, Floats]:
-        """The input spikes (N, steps · 2n) for samples (N, n), and their signs (N, 1).
+    def encode(self, samples: Floats, gates: Integers | int = 0) -> Integers:
+        """The input spikes (N, steps · 2n) for samples (N, n). It advances the random numbers.
 
         Levels are rounded at random, and each sample gets a random sign: the rules are blind to
         it, and the traces' memory of one sample then correlates with no other. ``gates`` is 1 for
@@ -161,24 +161,24 @@ class BinaryNetwork:
         levels = code.dithered(levels, draws, active)
         if len(layout.views) == 1:
             coins[:] = gates * layout.contrasted
-        return code.spike_trains(levels, self.timing.steps, coins), signs
+        return code.spike_trains(levels, self.timing.steps, coins)
 
     def run(self, samples: Floats, gates: Integers) -> Floats:
-        """Learn from samples (N, n), and return the neurons' signals (N, SIGNALS, k)."""
+        """Learn, and return the neurons' signals, which have each sample's random sign."""
         if self.runner is None:
             self.runner = self.hardware.runner(self.circuit, self.state)
         steps, k = self.timing.steps, self.layout.n_outputs
-        levels, signs = np.empty((len(samples), k), np.int64), np.empty((len(samples), 1))
+        levels = np.empty((len(samples), k), np.int64)
         # Only the emulator starts a run for free.
         most = code.CHUNK_SPIKES * (1 if self.hardware.backend == "emulator" else 64)
         chunk = max(most // (steps * self.circuit.channels), 1)
         for start in range(0, len(samples), chunk):
             part = slice(start, start + chunk)
-            spikes, signs[part] = self.encode(samples[part], gates[part, 0])
+            spikes = self.encode(samples[part], gates[part, 0])
             levels[part] = code.output_levels(self.runner.run(spikes), steps)
         np.add.at(self.histogram, (np.arange(k), (levels + steps) // 2), 1)
         signals = np.zeros((len(samples), SIGNALS, k))
-        signals[:, OUTPUT] = levels * signs * (self.output_units / (steps - code.QUIET_STEPS))
+        signals[:, OUTPUT] = levels * (self.output_units / (steps - code.QUIET_STEPS))
         signals[:, ERROR] = signals[:, OUTPUT]
         return signals
 
