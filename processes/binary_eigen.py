@@ -33,7 +33,7 @@ from loihi_eig.processes.rules import Factor, Product, Rule, Trace
 CHARGE_EXP, FROZEN_CHARGE_EXP = 3, 5  # a spike takes its reset weight times 2^this from u
 LEAK = 64  # steps: bounds the debt that a saturated neuron runs up
 CARRY_BITS_MIN = CARRY_BITS_MAX - 2  # the shortest carry that needs no tag d
-COARSEST_TAG = -3
+COARSEST_TAG = -2
 GATE_SHIFT = chip.product_shift(3 * chip.TRACE_BITS)
 MARK_SHIFT = chip.product_shift(2 * chip.TRACE_BITS + chip.SYNAPTIC_BITS)
 
@@ -45,11 +45,10 @@ GATE_DITHER = 64
 GATE_UNIT, GATE_ZERO = 32, 16
 GATED_POWER = 3  # d follows this · Y² / 8
 
-# A product's exponent over hebbian − tag, at which the largest traces just fit the tag.
-OJA_EXCESS, GATED_EXCESS = 2, 1
+EXCESS = 2  # of such a product's exponent over hebbian − tag: large traces then just fit the tag
 # What X·Y = 1 adds to a weight, over 2^hebbian: for the largest d, for g − ρ = 1, and to M.
-OJA_STEP = OJA_MANTISSA * chip.MARK_MAX * 2.0 ** (OJA_EXCESS - MARK_SHIFT)
-GATED_STEP = chip.MANTISSA_MAX * GATE_UNIT * 2.0 ** (GATED_EXCESS - MARK_SHIFT)
+OJA_STEP = OJA_MANTISSA * chip.MARK_MAX * 2.0 ** (EXCESS - MARK_SHIFT)
+GATED_STEP = chip.MANTISSA_MAX * GATE_UNIT * 2.0 ** (EXCESS - MARK_SHIFT)
 LATERAL_STEP = 0.5
 
 
@@ -107,9 +106,9 @@ def oja_pathway(
     hebbian: int, finest_step: int, timing: Timing, ratio: float
 ) -> tuple[Precision, Rule, float]:
     """``ΔW ∝ Y (d X − Y W / ratio)``, and the ratio, which is rounded up if it can be."""
-    least = max(exponent_above(2 * ratio / OJA_MANTISSA), 0) + chip.EXPONENT_MIN - OJA_EXCESS
+    least = max(exponent_above(2 * ratio / OJA_MANTISSA), 0) + chip.EXPONENT_MIN - EXCESS
     precision = forward_precision(hebbian, finest_step, least)
-    exponent, clock = precision.hebbian - precision.tag + OJA_EXCESS, timing.clock
+    exponent, clock = precision.hebbian - precision.tag + EXCESS, timing.clock
     balance, post = OJA_MANTISSA * 2.0**exponent, timing.traces[1]
     decay = max(math.floor(math.log2(balance / ratio / HEBBIAN_MANTISSA)), chip.EXPONENT_MIN)
     mantissa = max(int(balance / ratio / 2.0**decay), 1)
@@ -129,8 +128,8 @@ def gated_pathway(
     The trace x2 lasts one step: g is 1 if the input has just spiked.
     """
     finer = MARK_SHIFT - GATE_SHIFT
-    precision = forward_precision(hebbian, finest_step, chip.EXPONENT_MIN + finer - GATED_EXCESS)
-    exponent, clock = precision.hebbian - precision.tag + GATED_EXCESS, timing.clock
+    precision = forward_precision(hebbian, finest_step, chip.EXPONENT_MIN + finer - EXCESS)
+    exponent, clock = precision.hebbian - precision.tag + EXCESS, timing.clock
     gate, post = Factor("x2", GATE_DITHER + GATE_ZERO - GATE_UNIT), timing.traces[1]
     update = [
         Product(1, exponent - 1, clock),  # what the shifts drop

@@ -7,7 +7,7 @@ import numpy as np
 
 from loihi_eig.arrays import Floats
 from loihi_eig.binary.network import BinaryNetwork, settled
-from loihi_eig.learning.encoder import Parts
+from loihi_eig.learning.encoder import ABSENT, Parts
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.moments import Moments
@@ -21,6 +21,8 @@ STEPS, STEPS_MIN = 32, 8
 PERIOD_MAX = 512  # steps between updates: the slowest clock is u9
 HOLD = 400  # loads of rows, before PCA's rates fall
 BLOCK_MAX = 8192  # rows: how long ON and OFF weights may drift before they are averaged
+DRIFT_TIME = 4.0  # Σ η: how long the gated rule's M may drift before it is folded into W
+IMBALANCE_MAX, PRIOR_ROWS = 1.75, 64  # of two groups; and the rows of each that are assumed
 INPUT_RANGE = 3.5  # deviations of the widest channel. A larger row is spread over copies.
 
 
@@ -39,8 +41,9 @@ class BinaryLearner(Learner):
 
     def new_network(self, hardware: Hardware | None) -> Any:
         assert hardware is not None
-        seed = int(self.ridge_rng.integers(2**63))
-        return BinaryNetwork(self.layout, self.initial, hardware, seed)
+        dither, thinning = self.ridge_rng.integers(2**63, size=2)
+        self.thinning_rng, self.group_rows = np.random.default_rng(thinning), np.full(2, PRIOR_ROWS)
+        return BinaryNetwork(self.layout, self.initial, hardware, int(dither))
 
     def begin(self) -> None:
         super().begin()
@@ -52,11 +55,11 @@ class BinaryLearner(Learner):
             check_rank(self.layout.n_outputs, 0, "X")
 
     def learn(self, parts: Parts, n_rows: int) -> None:
+        """Leave out rows of a group that far outnumbers the other, as ρ has a narrow range."""
         if self.layout.contrasted and len(parts.groups) == n_rows:
-            raise ValueError(
-                "With spikes='binary', a 6-bit tag holds the eigenvalue, which is too narrow for "
-                "groups of unequal size. Use spikes='graded', or pair the rows for GeneralizedEig."
-            )
+            self.group_rows += np.bincount(parts.groups, minlength=2)
+            is_kept = self.thinning_rng.random(n_rows) < self.kept_shares[parts.groups]
+            parts = parts._replace(groups=np.where(is_kept, parts.groups, ABSENT).astype(np.int8))
         super().learn(parts, n_rows)
 
     def open_block(self, rescaled: float) -> None:
@@ -67,7 +70,9 @@ class BinaryLearner(Learner):
         statistics.scaling = scaling._replace(channel_limit=network.input_range)
         super().open_block(rescaled)
         self.pace = self.pace._replace(rates=self.pace.rates._replace(forward=network.rates))
-        self.rows_to_checkpoint = min(self.rows_to_checkpoint, BLOCK_MAX)
+        self.kept_shares = IMBALANCE_MAX * self.group_rows.min() / self.group_rows
+        longest = DRIFT_TIME / network.rates.max() if layout.whitened else BLOCK_MAX
+        self.rows_to_checkpoint = min(self.rows_to_checkpoint, BLOCK_MAX, int(longest))
         # Spike counts are too noisy for eigenvalues, so those are measured with the filters.
         spans = self.window.spans
         weights = spans[-1].weights if spans and spans[-1].reads else network.weights()
