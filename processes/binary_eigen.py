@@ -41,8 +41,8 @@ MARK_SHIFT = chip.product_shift(2 * chip.TRACE_BITS + chip.SYNAPTIC_BITS)
 # larger products. PCA's is 7 (d + 16) − (d + 112) = 6 d.
 OJA_TERMS, OJA_MANTISSA = ((7, 16), (-1, 112)), 6
 GATE_DITHER = 64
-# The gated rule is ΔW ∝ X Y (g − ρ), with g = ±1 and d = GATE_ZERO + GATE_UNIT · ρ.
-GATE_UNIT, GATE_ZERO = 32, 16
+# The gated rule is ΔW ∝ X Y (g − ρ), with g = ±1 and d = GATE_UNIT · (1 + ρ).
+GATE_UNIT = 24
 GATED_POWER = 3  # d follows this · Y² / 8
 
 EXCESS = 2  # of such a product's exponent over hebbian − tag: large traces then just fit the tag
@@ -130,7 +130,7 @@ def gated_pathway(
     finer = MARK_SHIFT - GATE_SHIFT
     precision = forward_precision(hebbian, finest_step, chip.EXPONENT_MIN + finer - EXCESS)
     exponent, clock = precision.hebbian - precision.tag + EXCESS, timing.clock
-    gate, post = Factor("x2", GATE_DITHER + GATE_ZERO - GATE_UNIT), timing.traces[1]
+    gate, post = Factor("x2", GATE_DITHER), timing.traces[1]
     update = [
         Product(1, exponent - 1, clock),  # what the shifts drop
         Product(chip.MANTISSA_MAX, exponent - finer, clock, (*timing.traces, gate)),

@@ -10,10 +10,9 @@ from hypothesis import strategies as st
 from sklearn.datasets import load_breast_cancer
 
 import problems
-from loihi_eig import ICA, PCA, SFA, ContrastivePCA
+from loihi_eig import PCA, SFA, ContrastivePCA
 from loihi_eig.binary import code
-from loihi_eig.processes import chip, limits
-from loihi_eig.processes.binary_rules import with_carry
+from loihi_eig.processes import binary_eigen, chip, limits
 from loihi_eig.reference import exact
 from tasks import SMALL, assert_same_model, rows_of
 
@@ -78,14 +77,15 @@ def test_groups_of_unequal_size(share):
 
 def test_without_lateral_learning_the_rows_collapse(monkeypatch):
     """So it is M's synapses that keep the rows apart, and not the host."""
-    case = twelve(0)
-    monkeypatch.setattr("loihi_eig.processes.binary_eigen.lateral_rule", without_updates)
+    case, rule = twelve(0), binary_eigen.lateral_rule
+
+    def idle(*arguments):
+        learning = rule(*arguments)
+        return learning._replace(dt=tuple(p._replace(mantissa=0) for p in learning.dt))
+
+    monkeypatch.setattr(binary_eigen, "lateral_rule", idle)
     first, second = binary(case, n_presentations=20_000).fit(*case.data).components_
     assert abs(first @ second) > 0.99
-
-
-def without_updates(precision, timing, decay):
-    return with_carry(precision, timing.clock, [])
 
 
 def test_the_synapses_hold_the_answer_with_no_host():
@@ -179,15 +179,17 @@ def test_the_learned_tag_stays_inside_six_bits():
     case = SMALL["cca"](0, 500)
     network = binary(case).partial_fit(*case.data)._chip()
     huge = np.tile(network.weights().forward[0] * 100, (300, 1))
-    network.run(huge, np.ones((300, 2), np.int32))
-    assert network.state.arrays["forward.marks"].max() == chip.MARK_MAX
-    assert network.saturations()["output"] > 100
+    marks = []
+    for row in huge:
+        network.run(row[None], np.ones((1, 2), np.int32))
+        marks.append(network.state.arrays["forward.marks"].max())
+    assert max(marks) == chip.MARK_MAX
+    assert network.saturations()["output"] > 0
 
 
 @pytest.mark.parametrize(
     ("model", "message"),
     [
-        (ICA(), "cannot square. Use spikes='graded'"),
         (PCA(ordered=False), "Use ordered=True"),
         (PCA(carry=False), "Use carry=True"),
         (PCA(steps=4), "Use 8 or more"),

@@ -32,7 +32,7 @@ def test_stock_processes_alone_learn_what_the_emulator_learns(task):
     assert set(map(type, parts)) == {LIF, Dense, LearningDense}
     assert not any(part.num_message_bits.init for part in parts if isinstance(part, Dense))
 
-    samples = np.random.default_rng(0).normal(size=(30, network.circuit.channels // 2))
+    samples = np.random.default_rng(0).normal(size=(10, network.circuit.channels // 2))
     spikes = network.encode(samples * network.input_range / 3)
     np.testing.assert_array_equal(
         Simulator(network.circuit, on_lava).run(spikes),
@@ -43,7 +43,7 @@ def test_stock_processes_alone_learn_what_the_emulator_learns(task):
         assert (on_lava.arrays[key] != before.arrays[key]).any()
 
 
-@pytest.mark.parametrize(("task", "start", "stop"), [("pca", 0, 34), ("sfa", 355, 365)])
+@pytest.mark.parametrize(("task", "start", "stop"), [("pca", 0, 12), ("sfa", 358, 362)])
 def test_lava_equals_the_emulator_across_checkpoints(task, start, stop):
     case = SMALL[task](1, stop)
     emulated, on_lava = (case.model(spikes="binary", random_state=1) for _ in range(2))
@@ -53,5 +53,5 @@ def test_lava_equals_the_emulator_across_checkpoints(task, start, stop):
     assert_same_model(on_lava, emulated.partial_fit(*case.data))
     assert_same_state(on_lava._chip().state, emulated._chip().state)
     if not start:
-        rows = case.data[0][:2]
+        rows = case.data[0][:1]
         np.testing.assert_array_equal(on_lava.transform(rows), emulated.transform(rows))

@@ -95,11 +95,6 @@ def check_binary(layout: Layout, hardware: Hardware) -> None:
     steps, every = int(hardware.steps), hardware.update_every
     refusals = (
         (
-            layout.norm_weighted,
-            "ICA weighs each row by its whitened norm, which a stock LIF cannot square. "
-            "Use spikes='graded'.",
-        ),
-        (
             not layout.ordered,
             "ordered=False needs M to settle, which takes more steps than a rate code has. "
             "Use ordered=True, or spikes='graded'.",

@@ -103,7 +103,7 @@ class BinaryNetwork:
 
     def reset(self, weights: Weights) -> None:
         self.tails[:] = 0
-        self.state.arrays["forward.marks"][:] = eigen.GATE_ZERO
+        self.state.arrays["forward.marks"][:] = eigen.GATE_UNIT
         self.design(weights, self.formats.speeds)
         self.write(weights)
 
