@@ -39,7 +39,7 @@ def test_stock_processes_alone_learn_what_the_emulator_learns(task):
         network.hardware.runner(network.circuit, network.state).run(spikes),
     )
     assert_same_state(on_lava, network.state)
-    for key in "forward.weights", "lateral.weights":
+    for key in "forward.weights", "forward.tags", "lateral.tags":
         assert (on_lava.arrays[key] != before.arrays[key]).any()
 
 
