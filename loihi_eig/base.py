@@ -1,12 +1,13 @@
 """What all estimators share. A task adds its rows, its layout, and the meaning of its outputs."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
 
 from loihi_eig.activity import Activity, Tape
 from loihi_eig.arrays import Floats
@@ -16,10 +17,13 @@ from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import Rows
+from loihi_eig.learning.statistics import BACKGROUND, COUNT
 from loihi_eig.learning.training import Course, Deck, in_order, patience
+from loihi_eig.matrices import Matrix, chosen, chunks
 from loihi_eig.online import OnlineEstimator
 from loihi_eig.processes.networks import Layout
 from loihi_eig.reporting import Reports
+from loihi_eig.scoring import likelihood
 from loihi_eig.storage import Saves
 from loihi_eig.validation import check_size
 
@@ -85,6 +89,8 @@ class EigenNetwork(
     """
 
     _learner_type: ClassVar[type[Learner]] = Learner
+    _rows_of_b: ClassVar[str] = "rows"  # in messages
+    _needs_y: ClassVar[bool] = False
     _reading: tuple[Readout, Answer] | None
 
     def __init__(
@@ -116,7 +122,7 @@ class EigenNetwork(
         self.record_every = record_every
         self.random_state = random_state
 
-    # A task defines these two, and a fit and partial_fit that pass its rows on.
+    # A task defines these two, and a fit and partial_fit that pass its data on.
 
     def _layout(self, views: tuple[int, ...], k: int) -> Layout:
         raise NotImplementedError
@@ -147,8 +153,24 @@ class EigenNetwork(
 
     def _course(self, rows: Rows, sample: Parts, rng: np.random.Generator) -> Course:
         learner = self._learner
+        if self.n_presentations == "auto":
+            self._check_enough_rows()
         deck = Deck(rows.n_rows, rng)
         return Course(deck.deal, Convergence(learner, sample), patience(learner.layout))
+
+    def _check_enough_rows(self) -> None:
+        """With no more rows than channels, a whitened task fits anything, or has no maximum."""
+        layout, statistics = self._learner.layout, self._learner.statistics
+        if statistics.ridge or not layout.whitened:
+            return
+        n_rows = int(statistics.total[BACKGROUND, COUNT, 0])
+        for view in layout.slices[: 1 if layout.plain_apical else None]:
+            if n_rows <= (n := np.count_nonzero(statistics.variance[BACKGROUND, view])):
+                first = "Set ridge, say to 0.1, or give" if "ridge" in self._settings else "Give"
+                raise ValueError(
+                    f"{n_rows} {self._rows_of_b} are too few for {n} channels that vary, and "
+                    f"leave the answer open. {first} more rows, or fewer channels."
+                )
 
     def _conclude(self, rows: Rows) -> None:
         learner = self._learner
@@ -169,21 +191,33 @@ class EigenNetwork(
             self._reading = readout, self._interpret(readout)
         return self._reading
 
+    def _centred(self, matrix: Matrix, view: int = 0) -> Iterator[Floats]:
+        mean = self.mean_[self._learner.layout.slices[view]]
+        return (chosen(matrix, index) - mean for index in chunks(matrix))
+
+    def _respond(self, centred: Floats, view: int) -> Floats:
+        readout, answer = self._read()
+        return (readout.respond(centred, view) * answer.scales[view])[:, answer.kept]
+
     def _scores(self, data: ArrayLike, view: int = 0) -> Floats:
         """The frozen network's outputs for one view."""
-        self._fitted()
-        rows = self._rows(data, self._inputs[view])
-        self._check_channels(data, rows.shape[1], view)
-        self._follow_settings()
-        readout, answer = self._read()
-        outputs = readout.respond(rows - answer.mean[readout.layout.slices[view]], view)
-        return (outputs * answer.scales[view])[:, answer.kept]
+        pieces = self._centred(self._shown(data, view), view)
+        return np.vstack([self._respond(centred, view) for centred in pieces])
+
+    def _likelihood(self, X: ArrayLike) -> float:
+        pieces, total = self._centred(self._shown(X)), self._learner.statistics.variance.sum()
+        return likelihood(pieces, self.components_, self.eigenvalues_, total)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse, tags.target_tags.required = True, self._needs_y
+        return tags
 
     def transform(self, X: ArrayLike) -> Floats:
         """Run the frozen network on X (N, n), and return its outputs (N, k)."""
         return self._scores(X)
 
-    def _outputs(self, Z: ArrayLike) -> NDArray[np.floating]:
+    def _outputs(self, Z: ArrayLike) -> Floats:
         outputs, k = self._rows(Z, "Z"), len(self.components_)
         if outputs.shape[1] != k:
             raise ValueError(
@@ -209,7 +243,7 @@ class EigenNetwork(
         self._follow_settings()
         twin: Any = copy.deepcopy(self)
         network = twin._chip()
-        tape = Tape(network.circuit, populations, len(self._rows(data[0])))
+        tape = Tape(network.circuit, populations, self._matrix(data[0]).shape[0])
         network.move_to(network.hardware._replace(tape=tape))
         twin.partial_fit(*data)
         return tape.activity()

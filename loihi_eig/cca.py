@@ -10,8 +10,10 @@ from loihi_eig.base import Answer
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import Rows, plain
 from loihi_eig.learning.statistics import TARGET, inverse_root
+from loihi_eig.matrices import width
 from loihi_eig.processes.networks import Layout
 from loihi_eig.ridged import RidgedNetwork
+from loihi_eig.scoring import correlation_gain
 from loihi_eig.validation import same_length
 
 
@@ -32,21 +34,34 @@ class CCA(RidgedNetwork):
     """
 
     _inputs = ("X", "Y")
+    _needs_y = True
 
     def fit(self, X: ArrayLike, Y: ArrayLike) -> "CCA":
         """Start anew, and pass over the shuffled rows of X (N, n) and Y (N, m)."""
-        return self._fit(X, self._views(X, Y))
+        return self._fit(X, Y)
 
     def partial_fit(self, X: ArrayLike, Y: ArrayLike) -> "CCA":
         """Present each row of X (N, n) and Y (N, m) once, in order."""
-        return self._partial_fit(X, self._views(X, Y))
+        return self._partial_fit(X, Y)
 
     def transform(self, X: ArrayLike, Y: ArrayLike | None = None) -> Any:
         """X's scores (N, k) from the frozen network; given Y, the pair of X's and Y's."""
         return self._scores(X) if Y is None else (self._scores(X), self._scores(as_view(Y), 1))
 
-    def _views(self, X: ArrayLike, Y: ArrayLike) -> Rows:
-        views = self._rows(X), self._rows(as_view(Y), "Y")
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """The log-likelihood that a row gains from the learned correlations. y is the view Y."""
+        return correlation_gain(*self._both_scores(X, y), self.eigenvalues_)
+
+    def _both_scores(self, X: ArrayLike, Y: ArrayLike) -> tuple[Floats, Floats]:
+        scores = self._scores(X), self._scores(as_view(Y), 1)
+        same_length(*scores, "X and Y")
+        return scores
+
+    def _widths(self, X: ArrayLike, *others: Any) -> tuple[int, ...]:
+        return *super()._widths(X), width(as_view(*others), "Y", type(self).__name__)
+
+    def _views(self, X: ArrayLike, *others: Any) -> Rows:
+        views = self._matrix(X), self._matrix(as_view(*others), "Y")
         same_length(*views, "X and Y")
         return plain(*views)
 
@@ -64,5 +79,7 @@ def as_view(Y: ArrayLike) -> ArrayLike:
     """A flat Y is one channel."""
     if Y is None:
         raise ValueError("CCA requires y to be passed, but the target y is None. Pass the view Y.")
-    values = np.asarray(Y)
-    return values[:, None] if values.ndim == 1 else Y
+    values: Any = Y if hasattr(Y, "ndim") else np.asarray(Y)
+    if values.ndim != 1:
+        return values
+    return (values if hasattr(values, "reshape") else np.asarray(values)).reshape(-1, 1)

@@ -1,13 +1,16 @@
 """The cortical circuit: basal synapses that learn from the apical tuft's potential."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from loihi_eig.base import Answer, EigenNetwork
-from loihi_eig.cca import CCA
+from loihi_eig.cca import CCA, as_view
 from loihi_eig.learning.cortical_learner import CorticalLearner
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.statistics import inverse_root
+from loihi_eig.matrices import chunks
 from loihi_eig.processes.networks import Layout
+from loihi_eig.validation import same_length
 
 
 class CorticalCCA(CCA):
@@ -62,6 +65,19 @@ class CorticalCCA(CCA):
             random_state=random_state,
         )
         self.objective = objective
+
+    def score(self, X: ArrayLike, y: ArrayLike) -> float:
+        """CCA's score; or with "rrr", the share of the view y's variance that X predicts."""
+        if not self._fitted().layout.plain_apical:
+            return super().score(X, y)
+        outputs, Y = self._scores(X), self._shown(as_view(y), 1)
+        same_length(outputs, Y, "X and Y")
+        slopes = self.components_[:, self.n_features_in_ :] * np.sqrt(self.eigenvalues_)[:, None]
+        missed = total = 0.0
+        for index, centred in zip(chunks(Y), self._centred(Y, 1), strict=True):
+            missed += ((centred - outputs[index] @ slopes) ** 2).sum()
+            total += (centred**2).sum()
+        return float(1 - missed / total) if total else 0.0
 
     def _layout(self, views: tuple[int, ...], k: int) -> Layout:
         return super()._layout(views, k)._replace(plain_apical=self.objective == "rrr")

@@ -7,9 +7,9 @@ from numpy.typing import ArrayLike
 
 from loihi_eig.base import Answer, EigenNetwork
 from loihi_eig.learning.readout import Readout
-from loihi_eig.learning.rows import plain
 from loihi_eig.learning.statistics import TARGET, inverse_root
 from loihi_eig.processes.networks import Layout
+from loihi_eig.scoring import kurtosis_gain
 from loihi_eig.validation import check_rank
 
 STANDARD_ERRORS = 3.0  # between two kurtoses that count as different
@@ -61,11 +61,15 @@ class ICA(EigenNetwork):
 
     def fit(self, X: ArrayLike, y: object = None) -> "ICA":
         """Start anew, and pass over the shuffled rows of X (N, n) until the weights settle."""
-        return self._fit(X, plain(self._rows(X)))
+        return self._fit(X)
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> "ICA":
         """Present each row of X (N, n) once, in order."""
-        return self._partial_fit(X, plain(self._rows(X)))
+        return self._partial_fit(X)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """How far X's outputs are from Gaussian, less how far from the kurtoses learned."""
+        return kurtosis_gain(self._scores(X), self.eigenvalues_)
 
     def _layout(self, views: tuple[int, ...], k: int) -> Layout:
         if not self.ordered:

@@ -1,6 +1,7 @@
 """Non-negative similarity matching: the main network with rectified outputs."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from loihi_eig.arrays import Floats
 from loihi_eig.cells.cells import Cells
@@ -65,6 +66,21 @@ class NonnegativeSM(CellNetwork):
         self.n_presentations = n_presentations
         self.record_every = record_every
         self.random_state = random_state
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """What the activities take off ``E[(xᵀx' − α − yᵀy')²]`` on X, over ``E[‖x‖²]²``."""
+        matrix = self._shown(X)
+        k, n = self.components_.shape
+        cross, overlaps, sums, power = np.zeros((k, n)), np.zeros((k, k)), np.zeros(k), 0.0
+        gain = self._current().gain
+        for centred in self._centred(matrix):
+            rows, activities = centred * gain, self._respond(centred, 0) * gain
+            cross += activities.T @ rows
+            overlaps += activities.T @ activities
+            sums += activities.sum(axis=0)
+            power += (rows**2).sum()
+        matched = (cross**2).sum() - self.threshold * sums @ sums
+        return float((2 * matched - (overlaps**2).sum()) / (power**2 or 1))
 
     def _cells(self, n: int) -> Cells:
         k = int(self.n_components or n)

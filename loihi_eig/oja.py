@@ -1,6 +1,7 @@
 """Oja's neuron: ``y = wᵀx``, ``Δw = η (y x − y² w)``."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from loihi_eig.cells.cells import Cells
 from loihi_eig.cells.estimator import CellNetwork
@@ -53,6 +54,10 @@ class OjaNeuron(CellNetwork):
         self.n_presentations = n_presentations
         self.record_every = record_every
         self.random_state = random_state
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean log-likelihood of X's rows under probabilistic PCA."""
+        return self._likelihood(X)
 
     def _cells(self, n: int) -> Cells:
         return Cells(n)

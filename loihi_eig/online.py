@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
@@ -15,9 +15,10 @@ from loihi_eig.arrays import Floats
 from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.hardware import OPTIONS, Hardware
 from loihi_eig.learning.learner import Learner
-from loihi_eig.learning.rows import Rows
+from loihi_eig.learning.rows import Rows, plain
 from loihi_eig.learning.training import Course, Trainer, snapshot, survey
-from loihi_eig.validation import as_rows, check_settings
+from loihi_eig.matrices import Matrix, as_matrix, chosen, width
+from loihi_eig.validation import check_settings
 
 Self = TypeVar("Self", bound="OnlineEstimator")
 
@@ -49,26 +50,36 @@ class OnlineEstimator(BaseEstimator):
         """Add to the history."""
         raise NotImplementedError
 
+    def _widths(self, X: ArrayLike, *others: Any) -> tuple[int, ...]:
+        """Each view's channels, so that a network past the limits is refused before any scan."""
+        return (width(X, self._inputs[0], type(self).__name__),)
+
+    def _views(self, X: ArrayLike, *others: Any) -> Rows:
+        """The data, checked, as rows to present."""
+        return plain(self._matrix(X))
+
     def _remember(self, rows: Rows, done: int) -> None:
         """Keep what the stream's next row needs of the first ``done`` of these."""
 
-    def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
+    def _begin(self, X: ArrayLike, *others: Any) -> np.random.Generator:
         """Set up a new network, and return the generator of the rows' order."""
         self._settings = self.get_params()
         check_settings(self._settings)
+        views = self._widths(X, *others)
         seed = int(check_random_state(self.random_state).randint(2**31))
         rate = None if self.learning_rate == "auto" else float(self.learning_rate)
-        self._learner = self._new_learner(rows.views, rate, seed)
+        self._learner = self._new_learner(views, rate, seed)
         validate_data(self, X, skip_check_array=True)
-        self.n_features_in_ = rows.views[0]
+        self.n_features_in_ = views[0]
         self._history: list[Floats] = []
         self._reading, self.converged_ = None, False
         return np.random.default_rng(seed)
 
-    def _fit(self: Self, X: ArrayLike, rows: Rows) -> Self:
+    def _fit(self: Self, X: ArrayLike, *others: Any) -> Self:
         before, trainer = self.__dict__.copy(), None
         try:
-            rng = self._begin(X, rows)
+            rng = self._begin(X, *others)
+            rows = self._views(X, *others)
             course = self._course(rows, survey(self._learner, rows, rng), rng)
             presentations = None if self.n_presentations == "auto" else int(self.n_presentations)
             trainer = self._trainer(None)
@@ -82,15 +93,19 @@ class OnlineEstimator(BaseEstimator):
             raise
         return self
 
-    def _partial_fit(self: Self, X: ArrayLike, rows: Rows) -> Self:
+    def _partial_fit(self: Self, X: ArrayLike, *others: Any) -> Self:
         if is_fitted := self.__sklearn_is_fitted__():
-            for view, n in enumerate(rows.views):
-                self._check_channels(X, n, view)
+            self._check_names(X)
+            rows = self._views(X, *others)
+            if rows.views != self._learner.layout.views:
+                for view, n in enumerate(rows.views):
+                    self._check_channels(X, n, view)
             self._follow_settings()
         before, trainer = self.__dict__.copy(), None
         try:
             if not is_fitted:
-                self._begin(X, rows)
+                self._begin(X, *others)
+                rows = self._views(X, *others)
             trainer = self._trainer(rows)
             if is_fitted and trainer.may_fail(rows.n_rows):
                 before.update(_learner=snapshot(self._learner), _history=self._history.copy())
@@ -142,9 +157,13 @@ class OnlineEstimator(BaseEstimator):
                 network.move_to(self._hardware())
         self._settings = settings
 
+    def _check_names(self, X: ArrayLike) -> None:
+        if type(X) is not np.ndarray or "feature_names_in_" in self.__dict__:
+            validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+
     def _check_channels(self, X: ArrayLike, n: int, view: int) -> None:
-        if view == 0 and (type(X) is not np.ndarray or hasattr(self, "feature_names_in_")):
-            validate_data(self, X, reset=False, skip_check_array=True)
+        if view == 0:
+            self._check_names(X)
         expected = self._learner.layout.views[view]
         if n != expected:
             raise ValueError(
@@ -152,8 +171,20 @@ class OnlineEstimator(BaseEstimator):
                 f"{expected} features as input. Pass the same columns, or call fit to start anew."
             )
 
-    def _rows(self, data: ArrayLike, name: str = "X") -> NDArray[np.floating]:
-        return as_rows(data, name, type(self).__name__)
+    def _matrix(self, data: ArrayLike, name: str = "X") -> Matrix:
+        return as_matrix(data, name, type(self).__name__)
+
+    def _rows(self, data: ArrayLike, name: str = "X") -> Floats:
+        """All of the data at once, as dense floats."""
+        return chosen(self._matrix(data, name), slice(None))
+
+    def _shown(self, data: ArrayLike, view: int = 0) -> Matrix:
+        """One view, checked against the fitted network."""
+        self._fitted()
+        name = self._inputs[view]
+        self._check_channels(data, width(data, name, type(self).__name__), view)
+        self._follow_settings()
+        return self._matrix(data, name)
 
     def __sklearn_is_fitted__(self) -> bool:
         return "_learner" in self.__dict__

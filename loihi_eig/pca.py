@@ -6,7 +6,6 @@ from numpy.typing import ArrayLike
 from loihi_eig.base import Answer, EigenNetwork
 from loihi_eig.learning.learner import has_collapsed
 from loihi_eig.learning.readout import Readout
-from loihi_eig.learning.rows import plain
 from loihi_eig.learning.statistics import TARGET, inverse_root
 from loihi_eig.processes.networks import Layout
 from loihi_eig.validation import check_rank
@@ -30,11 +29,15 @@ class PCA(EigenNetwork):
 
     def fit(self, X: ArrayLike, y: object = None) -> "PCA":
         """Start anew, and pass over the shuffled rows of X (N, n) until the weights settle."""
-        return self._fit(X, plain(self._rows(X)))
+        return self._fit(X)
 
     def partial_fit(self, X: ArrayLike, y: object = None) -> "PCA":
         """Present each row of X (N, n) once, in order."""
-        return self._partial_fit(X, plain(self._rows(X)))
+        return self._partial_fit(X)
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """The mean log-likelihood of X's rows under probabilistic PCA."""
+        return self._likelihood(X)
 
     def _layout(self, views: tuple[int, ...], k: int) -> Layout:
         return Layout(views, k, ordered=bool(self.ordered))

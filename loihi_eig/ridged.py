@@ -53,4 +53,10 @@ class RidgedNetwork(EigenNetwork):
     def _review(self, n_rows: int) -> None:
         readout = self._read()[0]
         variances = (readout.view_variances + readout.penalties).sum(axis=0)
-        check_rank(len(variances), int((variances > LIVE_VARIANCE).sum()), "the data")
+        is_live = variances > LIVE_VARIANCE
+        if readout.layout.contrasted and (readout.target_variance[~is_live] > LIVE_VARIANCE).any():
+            raise ValueError(
+                "The target varies in a direction in which the background does not, so their "
+                "ratio has no limit. Set ridge, for example to 0.1."
+            )
+        check_rank(len(variances), int(is_live.sum()), "the data")

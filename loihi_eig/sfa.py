@@ -1,15 +1,21 @@
 """Slow feature analysis: ξ = x_t + x_(t−1), B = x_t x_tᵀ."""
 
+from typing import Any
+
 import numpy as np
+from numba import njit
 from numpy.typing import ArrayLike, NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.base import Answer
 from loihi_eig.learning.encoder import ABSENT, Parts
 from loihi_eig.learning.readout import Readout
-from loihi_eig.learning.rows import Index, Rows, chosen, paired
-from loihi_eig.learning.statistics import BACKGROUND
+from loihi_eig.learning.rows import Rows, paired
+from loihi_eig.learning.statistics import BACKGROUND, Statistics
+from loihi_eig.matrices import Index, Matrix, chosen
 from loihi_eig.processes.networks import Layout
 from loihi_eig.ridged import RidgedNetwork
+from loihi_eig.scoring import correlation_gain
 
 
 class SFA(RidgedNetwork):
@@ -33,10 +39,9 @@ class SFA(RidgedNetwork):
 
         Each row is shuffled together with the one before it.
         """
-        series = steps(self._rows(X), lengths, None)
-        self._fit(X, series)
-        if lengths is None:
-            self._remember(series, series.n_rows)
+        self._fit(X, lengths)
+        if lengths is not None:  # the last episode is over
+            self._last_row = None
         return self
 
     def partial_fit(
@@ -46,12 +51,25 @@ class SFA(RidgedNetwork):
 
         Without ``lengths``, X goes on from the last row. With it, X starts a new episode.
         """
-        rows = self._rows(X)
-        return self._partial_fit(X, steps(rows, lengths, self._last_row))
+        return self._partial_fit(X, lengths)
 
-    def _begin(self, X: ArrayLike, rows: Rows) -> np.random.Generator:
-        self._last_row = None
-        return super()._begin(X, rows)
+    def score(self, X: ArrayLike, y: object = None, *, lengths: ArrayLike | None = None) -> float:
+        """The log-likelihood that a row gains from the row before, at the learned correlations."""
+        outputs = self._scores(X)
+        later = np.flatnonzero(~starts_of(lengths, len(outputs), False))
+        return correlation_gain(outputs[later], outputs[later - 1], self.eigenvalues_)
+
+    def _begin(self, X: ArrayLike, *others: Any) -> np.random.Generator:
+        rng = super()._begin(X, *others)
+        self._last_row, self._learner.statistics.is_series = None, True
+        return rng
+
+    def _views(self, X: ArrayLike, *others: Any) -> Rows:
+        return steps(self._matrix(X), others[0], self._last_row, self._learner.statistics)
+
+    def _conclude(self, rows: Rows) -> None:
+        super()._conclude(rows)
+        self._remember(rows, rows.n_rows)
 
     def _remember(self, rows: Rows, done: int) -> None:
         self._last_row = chosen(rows.first, slice(done - 1, done))[0].copy()
@@ -64,23 +82,45 @@ class SFA(RidgedNetwork):
         return Answer(autocorrelation, readout.unit_scales, readout.means[BACKGROUND])
 
 
-def steps(X: NDArray[np.floating], lengths: ArrayLike | None, last_row: np.ndarray | None) -> Rows:
+def steps(
+    X: Matrix, lengths: ArrayLike | None, last_row: Floats | None, statistics: Statistics
+) -> Rows:
     """Each row with its sum with the row before, which an episode's first row lacks."""
-    starts = np.zeros(len(X), bool)
-    starts[0] = last_row is None
-    if lengths is not None:
-        starts[episode_starts(lengths, len(X))] = True
+    n_rows, n = X.shape
+    starts = starts_of(lengths, n_rows, last_row is not None)
 
     def parts(index: Index) -> Parts:
-        times = np.arange(*index.indices(len(X))) if isinstance(index, slice) else index
+        times = np.arange(*index.indices(n_rows)) if isinstance(index, slice) else index
         now, before = chosen(X, times), chosen(X, times - 1)
         if not starts[0]:
             before[times == 0] = last_row
-        pairs = paired(now + before, now)
-        pairs.groups[::2][starts[times]] = ABSENT
+        pairs, scaling = paired(now + before, now), statistics.scaling
+        mean, rarity = scaling.mean[BACKGROUND], scaling.rarity[BACKGROUND]
+        pairs.groups[::2][starts[times] | has_outlier(now, before, mean, rarity)] = ABSENT
         return pairs
 
-    return Rows(len(X), (X.shape[1],), parts, X)
+    return Rows(n_rows, (n,), parts, X, in_pairs=True)
+
+
+@njit(cache=True, fastmath={"reassoc", "contract"})
+def has_outlier(now: Floats, before: Floats, mean: Floats, rarity: Floats) -> NDArray[np.bool_]:
+    """The sums that hold a skipped row. Left in A alone, it would pass for a slow feature."""
+    found = np.empty(len(now), np.bool_)
+    for i in range(len(now)):
+        first = second = 0.0
+        for j in range(len(mean)):
+            first += (now[i, j] - mean[j]) ** 2 * rarity[j]
+            second += (before[i, j] - mean[j]) ** 2 * rarity[j]
+        found[i] = first > 1 or second > 1
+    return found
+
+
+def starts_of(lengths: ArrayLike | None, n_rows: int, goes_on: bool) -> NDArray[np.bool_]:
+    starts = np.zeros(n_rows, bool)
+    starts[0] = not goes_on
+    if lengths is not None:
+        starts[episode_starts(lengths, n_rows)] = True
+    return starts
 
 
 def episode_starts(lengths: ArrayLike, n_rows: int) -> NDArray[np.intp]:

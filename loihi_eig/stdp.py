@@ -1,6 +1,8 @@
 """Spike-timing-dependent plasticity: ``Δw = η (a₊ y x̄ − a₋ ȳ x − μ y x)``."""
 
 import numpy as np
+from numpy.typing import ArrayLike
+from scipy.signal import lfilter
 
 from loihi_eig.cells.cells import Cells
 from loihi_eig.cells.estimator import CellNetwork
@@ -72,6 +74,13 @@ class STDPNeuron(CellNetwork):
         self.n_presentations = n_presentations
         self.record_every = record_every
         self.random_state = random_state
+
+    def score(self, X: ArrayLike, y: object = None) -> float:
+        """``wᵀAw / wᵀBw`` on X, whose rows are in time order."""
+        outputs = self._scores(X)[:, 0]
+        kept = np.exp(-1 / np.array([self.tau_plus, self.tau_minus]))
+        before, after = (outputs @ lfilter([1 - r], [1, -r], outputs) for r in kept)
+        return float((self.a_plus * before - self.a_minus * after) / (outputs @ outputs or 1))
 
     def _cells(self, n: int) -> Cells:
         if self.spikes != "binary":

@@ -1,11 +1,11 @@
-"""Checks of the user's arrays and settings. They run before anything in a model changes."""
+"""Checks of the user's settings and sizes. They run before anything in a model changes."""
 
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
-from sklearn.utils import check_array
+
+from loihi_eig.matrices import Matrix
 
 BACKENDS = ("emulator", "reference", "lava", "loihi2")
 CHANNELS_MAX = 16_384
@@ -13,38 +13,11 @@ WHITENED_CHANNELS_MAX = 1024  # in one view: a whitening layer has n² synapses
 COMPONENTS_MAX = 512
 
 
-def as_rows(data: ArrayLike, name: str, owner: str) -> NDArray[np.floating]:
-    """A finite (rows, channels) array of floats."""
-    rows: Any = data
-    # check_array alone would take several times longer than learning from one row.
-    if not (type(rows) is np.ndarray and rows.dtype == np.float64 and rows.ndim == 2 and rows.size):
-        floats = [np.float64, np.float32]
-        rows = check_array(
-            data, dtype=floats, ensure_all_finite=False, input_name=name, estimator=owner
-        )
-    flat = rows.ravel(order="K")
-    if not np.vdot(flat, flat) < np.inf:
-        refuse_extremes(rows, name)
-    return rows
-
-
-def refuse_extremes(rows: NDArray[np.floating], name: str) -> None:
-    largest = np.float64(1e140)  # so that sums of squares stay finite
-    for row, column in np.argwhere(~(np.abs(rows).astype(np.float64) < largest))[:1]:
-        value, place = rows[row, column], f"row {row}, column {column}"
-        if np.isfinite(value):
-            raise ValueError(
-                f"{name} is {value:g} at {place}, too large to square. Rescale {name}."
-            )
-        kind = "NaN" if np.isnan(value) else "infinity"
-        raise ValueError(f"{name} contains {kind} at {place}. Drop that row, or fill the value in.")
-
-
-def same_length(first: NDArray[Any], second: NDArray[Any], names: str) -> None:
-    if len(first) != len(second):
+def same_length(first: Matrix, second: Matrix, names: str) -> None:
+    if first.shape[0] != second.shape[0]:
         raise ValueError(
-            f"{names} have inconsistent numbers of samples: {len(first)} and {len(second)} rows. "
-            "Give one row of each for every sample."
+            f"{names} have inconsistent numbers of samples: {first.shape[0]} and "
+            f"{second.shape[0]} rows. Give one row of each for every sample."
         )
 
 
@@ -82,6 +55,11 @@ def check_settings(settings: dict[str, Any]) -> None:
     for name, value in settings.items():
         if name in rules and not rules[name][0](value):
             raise ValueError(f"{name}={value!r} is not valid. Use {rules[name][1]}.")
+    if settings.get("steps", "auto") != "auto" and settings.get("spikes") == "graded":
+        raise ValueError(
+            f"steps={settings['steps']} is the length of a sample in binary spikes, but "
+            "spikes='graded'. Use spikes='binary', or steps='auto'."
+        )
 
 
 def check_size(views: tuple[int, ...], names: tuple[str, ...], k: int, whitened: bool) -> None:

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 import loihi_eig
 import problems
+from loihi_eig.reference import exact
+from loihi_eig.reference.metrics import row_cosines, subspace_error
 
 
 def sparse_and_uniform(seed, rows):
@@ -46,6 +49,8 @@ every_estimator = pytest.mark.parametrize("name", ESTIMATORS)
 
 def small(name, rows, seed=0, **settings):
     """An estimator of this name, and data for it."""
+    if name == "NonnegativeSM":  # more neurons have several solutions
+        settings = {"n_components": 1} | settings
     model = getattr(loihi_eig, name)(random_state=seed, **settings)
     return model, SMALL[ESTIMATORS[name]](seed, rows).data
 
@@ -62,3 +67,51 @@ def assert_same_model(actual, expected):
         assert actual.synapses_.keys() == expected.synapses_.keys()
         for name, values in expected.synapses_.items():
             np.testing.assert_array_equal(actual.synapses_[name], values, name)
+
+
+def on_each(data, change):
+    """The data with ``change`` made to every array but the labels."""
+    return [change(array) if array.ndim == 2 else array for array in data]
+
+
+def exact_answer(model, data):
+    """The exact eigenvalues and filters of the model's task on the data, and the metric B."""
+    name, ridge, X = type(model).__name__, getattr(model, "ridge", 0), data[0]
+    if "CCA" in name:
+        problem, meaning = exact.cca(*data, ridge), lambda values: values - 1
+    elif name == "SFA":
+        problem, meaning = exact.sfa(X, ridge), lambda values: values / 2 - 1
+    elif name == "ICA":
+        problem, meaning = exact.fobi(X), lambda values: 1 / values - len(values) - 2
+    elif name == "STDPNeuron":  # the data is reversible in time, so A is nearly symmetric
+        rows, kept = exact.centred(X), np.exp(-1 / model.tau_plus)
+        lagged = lfilter([1 - kept], [1, -kept], rows, axis=0).T @ rows / len(rows)
+        A = (model.a_plus - model.a_minus) * (lagged + lagged.T) / 2
+        problem, meaning = exact.Problem(A, exact.covariance(X)), np.array
+    elif name == "ContrastivePCA":
+        problem, meaning = exact.generalized(X[data[1] == 1], X[data[1] == 0], ridge), np.array
+    else:
+        problem = exact.generalized(*data, ridge) if name == "GeneralizedEig" else exact.pca(X)
+        meaning = np.array
+    values, filters = problem.solve()
+    values = meaning(values)
+    order = np.argsort(-np.abs(values) if name == "ICA" else -values)
+    return values[order], filters[order], problem.B
+
+
+def assert_right(model, data, tolerance=3e-3):
+    """The model holds the answer for this data."""
+    name, k = type(model).__name__, len(model.components_)
+    values, filters, B = exact_answer(model, data)
+    if name in ("NonnegativeSM", "STDPNeuron"):
+        # One rectified neuron takes half of the first component. STDP's weights are not averaged.
+        assert row_cosines(model.components_, filters[:1], B) >= 0.9
+        share = 0.5 if name == "NonnegativeSM" else 1
+        np.testing.assert_allclose(model.eigenvalues_, share * values[:1], rtol=0.25)
+        return
+    if name == "AdaptiveCCA":
+        assert k == (values > model.min_correlation).sum()
+    assert subspace_error(model.components_, filters[:k], B) <= tolerance
+    assert row_cosines(model.components_, filters[:k], B).min() >= 0.98
+    if name != "ICA":  # FOBI's eigenvalue is a kurtosis only for sources that are independent
+        np.testing.assert_allclose(model.eigenvalues_, values[:k], rtol=0.1, atol=0.03)

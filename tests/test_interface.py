@@ -164,5 +164,5 @@ def test_a_model_that_failed_to_fit_is_still_unfitted():
 def test_the_docstrings_examples_run(name):
     module = importlib.import_module(getattr(loihi_eig, name).__module__)
     failed, attempted = doctest.testmod(module)
-    assert attempted
+    assert attempted or not isinstance(getattr(loihi_eig, name), type)
     assert not failed

@@ -75,7 +75,7 @@ def test_another_error_changes_nothing(estimator, method, monkeypatch):
     with pytest.raises(RuntimeError, match="planted"):
         getattr(model, method)(X)
     with watching(lambda rows: fail()), pytest.raises(RuntimeError, match="planted"):
-        getattr(model, method)(X[:3])
+        getattr(model, method)(X[:5])
     assert_same_model(model.partial_fit(X), before.partial_fit(X))
     np.testing.assert_array_equal(model.history_, before.history_)
 

@@ -8,10 +8,21 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from sklearn.base import clone
 
 import problems
 from loihi_eig import PCA
-from tasks import SMALL, assert_same_model, both_backends, every_task, rows_of
+from tasks import (
+    SMALL,
+    assert_right,
+    assert_same_model,
+    both_backends,
+    every_estimator,
+    every_task,
+    on_each,
+    rows_of,
+    small,
+)
 
 
 @every_task
@@ -86,3 +97,100 @@ def test_partial_fit_goes_on_from_fit(task):
     model.partial_fit(*rows_of(case, 20_000))
     assert (model.n_samples_seen_, model.n_restarts_) == (seen + 10_000, 0)
     assert case.cosines(model.components_).min() >= 0.99
+
+
+def joined(*streams):
+    return [np.concatenate(arrays) for arrays in zip(*streams, strict=True)]
+
+
+def with_glitches(data, rows, size):
+    X = data[0].copy()
+    X[rows, 1] += size * np.sqrt(X.var(axis=0).sum())
+    return [X, *data[1:]]
+
+
+@every_estimator
+@both_backends
+def test_every_estimator_skips_glitches_from_the_first_row_to_the_last(name, backend):
+    model, data = small(name, 15_000, backend=backend)
+    spoiled = with_glitches(data, [0, 500, 9000, 14_999], np.array([1e4, 1e9, 75, 1e4]))
+    for method in "partial_fit", "fit":
+        assert getattr(model, method)(*spoiled).n_skipped_ == 4
+        assert_right(model, data)
+
+
+@every_estimator
+@pytest.mark.parametrize("row", [5, 20, 31, 40])
+def test_an_early_glitch_leaves_the_mean_alone_however_the_stream_is_cut(name, row):
+    model, data = small(name, 400, backend="reference")
+    spoiled = with_glitches(data, [row], 1e6)
+    whole = clone(model).partial_fit(*spoiled)
+    for start, stop in pairwise([0, 1, 6, 21, 33, 400]):
+        model.partial_fit(*(array[start:stop] for array in spoiled))
+    assert_same_model(model, whole)
+    assert model.n_skipped_ == 1
+    clean = clone(model).partial_fit(*data)
+    np.testing.assert_allclose(model.mean_, clean.mean_, atol=0.05 * data[0].std())
+
+
+@every_estimator
+@pytest.mark.parametrize(
+    ("factor", "backend"),
+    [(0, "emulator"), (1e-4, "reference"), (3, "reference"), (1e4, "emulator")],
+)
+def test_every_estimator_follows_a_silence_or_a_change_of_scale(name, factor, backend):
+    model, data = small(name, 30_000, backend=backend)
+    earlier = on_each(small(name, 8000, seed=1)[1], lambda array: factor * array)
+    assert_right(model.partial_fit(*joined(earlier, data)), data)
+    assert model.n_skipped_ == 0
+
+
+@every_estimator
+@both_backends
+def test_every_estimator_follows_a_stream_that_opens_sorted_by_class(name, backend):
+    model, data = small(name, 30_000, backend=backend)
+    classes = np.digitize(data[0][:, 0], np.quantile(data[0][:, 0], [0.25, 0.5, 0.75]))
+    order = np.argsort(classes[:4000], kind="stable")
+    assert_right(model.partial_fit(*joined([array[order] for array in data], data)), data)
+    assert model.n_skipped_ == 0
+
+
+@both_backends
+@pytest.mark.parametrize("run", [1000, 40_000])
+@pytest.mark.parametrize("first", [0, 1])
+def test_contrastive_groups_may_come_in_long_runs(backend, run, first):
+    model, (X, y) = small("ContrastivePCA", 40_000, backend=backend, ridge=0.01)
+    order = np.lexsort((y != first, np.arange(len(y)) // run))
+    pieces = clone(model)
+    for start, stop in pairwise([0, 127, 129, 130, 700, 17_000, 25_000, 40_000]):
+        pieces.partial_fit(X[order[start:stop]], y[order[start:stop]])
+    assert_same_model(model.partial_fit(X[order], y[order]), pieces)
+    assert model.n_samples_seen_ == len(y)
+    assert_right(model, (X, y))
+
+
+@every_estimator
+@both_backends
+def test_learning_goes_on_past_two_to_the_31_rows(name, backend):
+    model, data = small(name, 15_000, backend=backend)
+    learner = model.partial_fit(*data)._learner
+    leap = 2**31 - 5000 - learner.n_rows
+    learner.n_rows, learner.age = learner.n_rows + leap, learner.age + leap
+    learner.block_start += leap
+    learner.statistics.total *= leap / 15_000
+    if backend == "reference":
+        learner.network.presented += leap
+    else:
+        learner.network.state.samples += leap
+    # At so low a rate the weights' rounding drifts too slowly for these few rows to average it.
+    assert_right(model.partial_fit(*data), data, tolerance=1e-2)
+    assert (model.n_samples_seen_, model.n_restarts_) == (2**31 + 10_000, 0)
+
+
+@pytest.mark.parametrize("name", ["PCA", "OjaNeuron", "ContrastivePCA"])
+def test_a_model_does_not_grow_with_its_stream(name):
+    model, data = small(name, 60 * 4096, backend="reference")
+    if name == "ContrastivePCA":
+        data[1][1000:] = 0  # the other group never comes back
+    sizes = [len(pickle.dumps(model.partial_fit(*data))) for _ in range(6)]
+    assert sizes[-1] <= 1.1 * sizes[1]

@@ -10,7 +10,7 @@ from loihi_eig.base import EigenNetwork
 from loihi_eig.cells.cells import Cells
 from loihi_eig.cells.learner import CellLearner, Reading
 from loihi_eig.learning.encoder import Parts
-from loihi_eig.learning.rows import Rows, plain
+from loihi_eig.learning.rows import Rows
 from loihi_eig.learning.statistics import TARGET
 from loihi_eig.learning.training import Course, Deck, in_time_order
 from loihi_eig.validation import check_size
@@ -56,11 +56,11 @@ class CellNetwork(EigenNetwork):
 
     def fit(self: Self, X: ArrayLike, y: object = None) -> Self:
         """Start anew, and pass over the rows of X (N, n) until learning has settled."""
-        return self._fit(X, plain(self._rows(X)))
+        return self._fit(X)
 
     def partial_fit(self: Self, X: ArrayLike, y: object = None) -> Self:
         """Present each row of X (N, n) once, in order."""
-        return self._partial_fit(X, plain(self._rows(X)))
+        return self._partial_fit(X)
 
     def _new_learner(self, views: tuple[int, ...], rate: float | None, seed: int) -> Any:
         cells = self._cells(views[0])._replace(binary=self.spikes == "binary")
@@ -90,14 +90,9 @@ class CellNetwork(EigenNetwork):
             self._reading = (learner.read(),)
         return self._reading[0]
 
-    def transform(self, X: ArrayLike) -> Floats:
-        """Run the frozen network on X (N, n), and return its outputs (N, k)."""
-        self._fitted()
-        rows = self._rows(X)
-        self._check_channels(X, rows.shape[1], 0)
-        self._follow_settings()
+    def _respond(self, centred: Floats, view: int) -> Floats:
         reading = self._current()
-        outputs = reading.network.respond((rows - self.mean_) * reading.gain)
+        outputs = reading.network.respond(centred * reading.gain)
         return outputs * (self._scale(reading) / reading.gain)
 
     def inverse_transform(self, Z: ArrayLike) -> Floats:

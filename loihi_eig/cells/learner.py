@@ -20,6 +20,7 @@ from loihi_eig.processes.networks import Layout
 
 BLOCK_VALUES = 2**20  # a block's samples are kept until it ends
 BLOCK_MIN = 8
+CHUNK_WORK = 2**23  # rows times synapses: how long Ctrl-C may have to wait
 NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
 # In standard deviations of the strongest channel. A larger sample becomes several smaller ones,
 # which Oja's rule cannot tell from it, so binary spikes can spend their few levels on less range.
@@ -29,6 +30,7 @@ PEAK_MEMORY = 0.98  # a block
 TAILS_KNOWN = 256  # rows
 STDP_ROW_LIMIT = 4.0  # a sample's norm
 DIVERGED = 1e9
+COLLAPSED = 0.05  # Oja's weights tend to a norm of 1, but from near 0 rounding holds them there
 
 
 class Reading(NamedTuple):
@@ -54,7 +56,9 @@ class CellLearner:
         self.cells, self.learning_rate = cells, learning_rate
         self.layout = Layout((cells.n,), cells.k)
         self.statistics = Statistics(self.layout, 0.0)
-        self.chunk_rows = max(BLOCK_MIN, BLOCK_VALUES // cells.n)
+        self.block_max = max(BLOCK_MIN, BLOCK_VALUES // cells.n)
+        synapses = cells.k * (cells.n + cells.k)
+        self.chunk_rows = max(BLOCK_MIN, min(self.block_max, CHUNK_WORK // synapses))
         self.is_stream = True  # otherwise the rows' statistics are known
         self.n_rows = self.n_restarts = 0
         self.initial = cells.initial_weights(np.random.default_rng([seed, 1]))
@@ -98,7 +102,7 @@ class CellLearner:
         self.samples = [np.empty((0, self.cells.n))]
         self.outputs = [np.empty((0, self.cells.k))]
         self.rows_to_checkpoint = min(
-            max(self.schedule.block_rows(self.age), BLOCK_MIN), self.chunk_rows
+            max(self.schedule.block_rows(self.age), BLOCK_MIN), self.block_max
         )
 
     def know(self) -> None:
@@ -164,6 +168,8 @@ class CellLearner:
         self.input_peak = max(peak, PEAK_MEMORY * self.input_peak)
         self.schedule.observe(block)
         weights = relieved(block) if self.cells.threshold else block.last
+        if not (self.cells.rectified or self.cells.kernel) and np.linalg.norm(weights) < COLLAPSED:
+            self.begin(weights := self.initial)
         if self.is_stream:
             has_changed = statistics.close_block(may_forget=True)
             if not has_changed and self.schedule.has_changed(block):

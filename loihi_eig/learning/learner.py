@@ -18,7 +18,6 @@ from loihi_eig.learning.encoder import Backlog, Parts, SampleForm
 from loihi_eig.learning.float_network import FloatNetwork
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.moments import Moments
-from loihi_eig.learning.rows import taking_turns
 from loihi_eig.learning.schedule import Schedule
 from loihi_eig.learning.statistics import Statistics
 from loihi_eig.learning.weights import Weights, initial_weights
@@ -63,6 +62,7 @@ class Learner:
         self.n_rows = self.n_slowdowns = self.n_restarts = 0
         self.chunk_rows = max(16, CHUNK_VALUES // sum(layout.views))
         self.backlog = Backlog.empty(sum(layout.views) * layout.whitened)
+        self.waiting: dict[str, np.ndarray] = {}  # rows of a stream that is not well mixed
         self.begin()
         self.open_block(1.0)
 
@@ -137,8 +137,6 @@ class Learner:
 
     def learn(self, parts: Parts, n_rows: int) -> None:
         """Present the parts of ``n_rows`` rows, which must not run past the checkpoint."""
-        if len(parts.groups) > n_rows:
-            parts = taking_turns(parts, self.n_rows)
         signs = self.ridge_rng.random(parts.values.shape) if self.statistics.ridge else NO_SIGNS
         for samples, sources in self.encoded(
             parts, signs, self.is_stream, self.backlog, self.network.form
@@ -237,6 +235,8 @@ class Learner:
             self.n_slowdowns = self.n_slowdowns + 1 if needs_care else 0
             if has_diverged and self.is_stream:
                 statistics.forget()
+            if has_changed:  # copies that still wait were cut to the old scale
+                self.backlog.sources[:] = 0
             self.n_restarts += 1
             if self.layout.whitened or has_diverged:
                 self.network.reset(self.initial)
@@ -245,7 +245,8 @@ class Learner:
             if not self.whitening.holds_scales:
                 statistics.rescale()
             statistics.set_ridge()
-        ratio = statistics.target_gain / gain_before if gain_before and self.age else 1.0
+        has_gains = gain_before and statistics.target_gain  # not while a group is missing
+        ratio = statistics.target_gain / gain_before if has_gains and self.age else 1.0
         self.open_block(ratio**2)
 
     def has_diverged(self, span: Span) -> bool:

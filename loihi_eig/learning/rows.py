@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.encoder import Parts
-
-Array = NDArray[np.floating]
-Index = slice | NDArray[np.intp]
+from loihi_eig.matrices import Index, Matrix, chosen
 
 
 class Rows(NamedTuple):
@@ -18,17 +17,12 @@ class Rows(NamedTuple):
     n_rows: int
     views: tuple[int, ...]
     parts: Callable[[Index], Parts]
-    first: Array  # the first array that they come from
+    first: Matrix  # the first array that they come from
+    in_pairs: bool = False
+    is_labelled: bool = False  # each row belongs to one group of two
 
 
-def chosen(X: Array, index: Index) -> Array:
-    """The rows in the one layout that the encoder is compiled for; a copy only if it must be."""
-    return np.require(
-        X[index] if isinstance(index, slice) else X.take(index, axis=0), float, ["C", "W"]
-    )
-
-
-def plain(*views: Array, groups: NDArray[np.int8] | None = None) -> Rows:
+def plain(*views: Matrix, groups: NDArray[np.int8] | None = None) -> Rows:
     """One part a row: the views side by side, all in one group unless ``groups`` says otherwise."""
 
     def parts(index: Index) -> Parts:
@@ -38,10 +32,11 @@ def plain(*views: Array, groups: NDArray[np.int8] | None = None) -> Rows:
             np.zeros(len(values[0]), np.int8) if groups is None else groups[index],
         )
 
-    return Rows(len(views[0]), tuple(view.shape[1] for view in views), parts, views[0])
+    widths = tuple(view.shape[1] for view in views)
+    return Rows(views[0].shape[0], widths, parts, views[0], False, groups is not None)
 
 
-def paired(targets: Array, backgrounds: Array) -> Parts:
+def paired(targets: Floats, backgrounds: Floats) -> Parts:
     """Two parts a row: its ξ, and then the vector whose outer product is its B."""
     values = np.stack([targets, backgrounds], axis=1).reshape(-1, targets.shape[1])
     return Parts(values, np.tile(np.array([0, 1], np.int8), len(targets)))

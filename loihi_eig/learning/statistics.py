@@ -15,11 +15,15 @@ COUNT, SUM, SQUARES = 0, 1, 2
 OUTLIER_SIZE = 50.0  # times the usual row
 ISOLATED_SHARE = 1e-3  # more outliers than this are the data, not glitches
 ENOUGH_ROWS = 32  # before which no row can be called unusual
+ISOLATED_ROWS = 2  # on top of that share
+OPENING_ROWS = 256  # at most so many rows, that came before any could be judged, are judged later
 CHANNEL_LIMIT = 8.0  # standard deviations that one sample may reach in one channel
 POWER_LIMIT = 8.0  # times the mean power, for a whole sample
 OUTGROWN = 4.0  # a channel this far above its held scale has changed
 APICAL_POWER = 4.0  # of a view that skips whitening: even in one channel, 4σ is inside the limit
 FADED = 1 / 16  # a stream this far below its mean power has changed, if it stays there
+DRIFTED = 4.0  # so has one this far above or below it, if it stays much longer:
+DRIFT_ROWS = 8192  # this long at first, and twice as long each time, as it may swing to and fro
 
 
 class Scaling(NamedTuple):
@@ -54,8 +58,12 @@ class Statistics:
         )
         self.variance = np.zeros(shape)
         self.target_gain = 0.0  # on top of the gains of the background's channels, if whitened
-        self.n_skipped = 0
-        self.faded_rows = 0
+        self.is_series = False  # whether a target row is the sum of two background rows
+        self.n_glitches = 0
+        self.opening: list[Floats] = []  # each group's rows, from before any could be judged
+        self.is_opening = True
+        self.faded_rows = self.drifted_rows = 0
+        self.drift_limit, self.steady_variance = DRIFT_ROWS, np.zeros(n)
         self.rarity_max = np.full(shape, np.inf)
 
     @property
@@ -63,30 +71,82 @@ class Statistics:
         """Each group's mean, up to the very last row."""
         return np.nan_to_num(self.scaling.mean) + averages(self.total + self.block[USUAL])[0]
 
+    @property
+    def n_skipped(self) -> int:
+        """The glitches left out, up to the very last row."""
+        latest = 0 if self.has_many_outliers() else self.block[OUTLIER, :, COUNT, 0].sum()
+        return self.n_glitches + int(latest)
+
+    def has_many_outliers(self) -> bool:
+        """Whether the block's outliers are too many to be glitches."""
+        n_usual, n_outliers = self.block[:, :, COUNT, 0].sum(axis=1)
+        return bool(n_outliers > ISOLATED_ROWS + ISOLATED_SHARE * n_usual)
+
+    def usual_of(self, rows: Floats, most: int) -> tuple[Floats, Floats]:
+        """The centre and the rarity of rows, which so many glitches cannot sway."""
+        centre, rarity = np.median(rows, axis=0), np.zeros(rows.shape[1])
+        for view in self.layout.slices:
+            sizes = np.sort(((rows[:, view] - centre[view]) ** 2).sum(axis=1))
+            rarity[view] = rarity_at(sizes[: -most - len(rows) // 200].mean())
+        return centre, rarity
+
     def expect(self, values: Floats, groups: NDArray[np.int8]) -> None:
-        """Learn the usual size from a sample of rows, in a way that a few glitches cannot sway."""
+        """Learn the usual size from a sample of rows."""
         for group in range(len(self.total)):
             rows = values[groups == group]
             if len(rows) >= ENOUGH_ROWS:
-                self.scaling.mean[group] = centre = np.median(rows, axis=0)
-                for view in self.layout.slices:
-                    sizes = np.sort(((rows[:, view] - centre[view]) ** 2).sum(axis=1))
-                    self.set_usual(group, view, sizes[: -1 - len(rows) // 200].mean())
+                usual = self.usual_of(rows, self.glitches_max(group))
+                self.scaling.mean[group], self.scaling.rarity[group] = usual
+
+    def is_sums(self, group: int) -> bool:
+        return self.is_series and group == TARGET
+
+    def glitches_max(self, group: int) -> int:
+        return ISOLATED_ROWS * (1 + self.is_sums(group))
+
+    def is_blind(self, group: int) -> bool:
+        """Whether the group has had too few rows that vary for any to be called unusual."""
+        is_young = self.total[group, COUNT, 0] < ENOUGH_ROWS or not self.variance[group].any()
+        return bool(is_young and not self.scaling.rarity[group].any())
+
+    def keep_opening(self, values: Floats, groups: NDArray[np.int8]) -> None:
+        """Keep the rows that come before their group's usual size is known."""
+        self.opening = self.opening or [values[:0].copy()] * len(self.total)
+        for group, kept in enumerate(self.opening):
+            if len(kept) < OPENING_ROWS and self.is_blind(group):
+                self.opening[group] = np.vstack([kept, values[groups == group]])[:OPENING_ROWS]
+
+    def purge_opening(self) -> bool:
+        """Judge the kept rows. If they hid a glitch, start the sums anew without it, and say so."""
+        has_purged = False
+        for group, rows in enumerate(self.opening):
+            if len(rows) < ENOUGH_ROWS:
+                continue
+            self.opening[group] = rows[:0].copy()
+            centre, rarity = self.usual_of(rows, self.glitches_max(group))
+            deviations = rows - centre
+            usual = deviations[deviations**2 @ rarity <= 1]
+            if len(usual) < len(rows):
+                self.n_glitches += (len(rows) - len(usual)) * (not self.is_sums(group))
+                self.scaling.mean[group], self.total[group], has_purged = centre, 0, True
+                sums = self.block[USUAL, group]
+                sums[COUNT, 0], sums[SUM:] = len(usual), (usual.sum(0), (usual**2).sum(0))
+        return has_purged
 
     def set_usual(self, group: int, view: slice, power: float) -> None:
-        rarity = 1 / (OUTLIER_SIZE**2 * power) if power else 0
-        self.scaling.rarity[group, view] = np.minimum(rarity, self.rarity_max[group, view])
+        self.scaling.rarity[group, view] = np.minimum(
+            rarity_at(power), self.rarity_max[group, view]
+        )
 
     def close_block(self, may_forget: bool) -> bool:
-        """Take the block in. Return whether the stream's scale has changed for good."""
+        """Take the block in. Return whether what was learned at the old scale is void."""
         usual, outliers = self.block
-        n_usual, n_outliers = self.block[:, :, COUNT, 0].sum(axis=1)
-        changed = n_outliers > 2 + ISOLATED_SHARE * n_usual
+        self.n_glitches, changed = self.n_skipped, self.has_many_outliers()
         if changed:
             usual += outliers
-        else:
-            self.n_skipped += int(n_outliers)
-        has_faded = may_forget and self.has_faded(usual)
+        has_purged = self.is_opening and self.purge_opening()
+        has_faded = may_forget and not has_purged and self.has_faded(usual)
+        has_faded = has_faded or (may_forget and not changed and self.has_drifted(usual))
         changed = changed or has_faded or self.has_woken(usual)
         if changed and may_forget:
             self.forget()
@@ -102,11 +162,13 @@ class Statistics:
             self.forget()
         elif changed:
             self.scaling.rarity[:] = 0
-        return bool(changed)
+        self.is_opening = any(map(self.is_blind, range(len(self.total))))
+        return changed or has_purged
 
     def forget(self) -> None:
         """Start the sums anew. The present scaling serves until the next checkpoint."""
         self.total[:] = 0
+        self.opening, self.drifted_rows = [], 0
 
     def has_woken(self, block: Floats) -> bool:
         """Whether a silence has ended. It says nothing about the signal, so it is forgotten."""
@@ -121,6 +183,19 @@ class Statistics:
         is_faint = 0 < power < FADED * (self.variance[BACKGROUND] @ weights)
         self.faded_rows = (self.faded_rows + rows) * is_faint
         return bool(self.faded_rows > max(rows, ENOUGH_ROWS, so_far / 8))
+
+    def has_drifted(self, block: Floats) -> bool:
+        """Whether the signal has kept another scale for long, and for an eighth of the stream."""
+        if not self.drifted_rows:
+            self.steady_variance = self.variance[BACKGROUND].copy()
+        rows, so_far = block[:, COUNT, 0].sum(), self.total[:, COUNT, 0].sum()
+        weights = self.scaling.gain[BACKGROUND] ** 2
+        power, steady = averages(block)[1][BACKGROUND] @ weights, self.steady_variance @ weights
+        is_off = power > 0 and not steady / DRIFTED <= power <= steady * DRIFTED
+        self.drifted_rows = (self.drifted_rows + rows) * is_off
+        has_drifted = bool(self.drifted_rows > max(self.drift_limit, so_far / 8))
+        self.drift_limit *= 1 + has_drifted
+        return has_drifted
 
     def recentre(self) -> None:
         shift, self.variance = averages(self.total)
@@ -158,6 +233,10 @@ class Statistics:
     def set_ridge(self) -> None:
         deviation = np.sqrt(self.ridge * self.variance[BACKGROUND])
         self.scaling.ridge[BACKGROUND] = deviation * self.scaling.gain[BACKGROUND]
+
+
+def rarity_at(power: float) -> float:
+    return 1 / (OUTLIER_SIZE**2 * power) if power else 0.0
 
 
 def averages(sums: Floats) -> tuple[Floats, Floats]:

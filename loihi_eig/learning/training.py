@@ -12,7 +12,9 @@ from numpy.typing import NDArray
 from loihi_eig.learning import encoder
 from loihi_eig.learning.interruption import HeldInterrupt
 from loihi_eig.learning.learner import Learner
-from loihi_eig.learning.rows import Index, Rows
+from loihi_eig.learning.mixing import mixed
+from loihi_eig.learning.rows import Rows, taking_turns
+from loihi_eig.matrices import Index
 from loihi_eig.processes.networks import Layout
 
 # fit gives up after so many rows, or rows times whitening synapses; but not within the first pass.
@@ -86,12 +88,11 @@ class Trainer:
         return count
 
     def present(self, rows: Rows, index: Index, count: int) -> None:
-        parts = rows.parts(index)
         if self.is_slow or not self.learner.n_rows:  # the first chunk may have to be compiled
-            self.learn_or_undo(parts, count)
+            self.learn_or_undo(rows, index, count)
         else:
             self.is_whole = False
-            self.learner.learn(parts, count)
+            self.learn(rows, index, count)
         self.done += count
         self.pause(self.done)
         self.is_whole = True
@@ -99,12 +100,23 @@ class Trainer:
             watcher(count)
         self.interrupt.deliver()
 
-    def learn_or_undo(self, parts: encoder.Parts, count: int) -> None:
+    def learn(self, rows: Rows, index: Index, count: int) -> None:
+        learner, parts = self.learner, rows.parts(index)
+        if rows.in_pairs:
+            parts = taking_turns(parts, learner.n_rows)
+        elif rows.is_labelled and learner.is_stream:
+            parts, held = mixed(parts, learner.waiting)
+            learner.n_rows, count = learner.n_rows + held, count - held  # seen, but no older
+        if learner.statistics.is_opening and learner.is_stream:
+            learner.statistics.keep_opening(*parts)
+        learner.learn(parts, count)
+
+    def learn_or_undo(self, rows: Rows, index: Index, count: int) -> None:
         before = snapshot(self.learner)
         try:
             self.is_whole, self.interrupt.is_lifted = False, True
             self.interrupt.deliver()
-            self.learner.learn(parts, count)
+            self.learn(rows, index, count)
             self.interrupt.is_lifted = False
         except BaseException:
             self.interrupt.is_lifted = False
@@ -150,8 +162,12 @@ def survey(learner: Learner, rows: Rows, rng: np.random.Generator) -> encoder.Pa
     picked = np.sort(rng.choice(rows.n_rows, min(rows.n_rows, SAMPLE_ROWS), replace=False))
     sample, statistics = rows.parts(picked), learner.statistics
     statistics.expect(*sample)
-    for parts in in_order(rows, learner.chunk_rows):
-        encoder.survey(parts, statistics.scaling, statistics.block)
+    for _ in range(2):
+        for parts in in_order(rows, learner.chunk_rows):
+            encoder.survey(parts, statistics.scaling, statistics.block)
+        if not (statistics.is_series and statistics.has_many_outliers()):
+            break
+        statistics.scaling.rarity[:] = statistics.block[:] = 0  # their sums were left out
     learner.know()
     return sample
 
