@@ -47,6 +47,7 @@ class Comparison:
             columns[name] = {
                 "error": self.exact.error(filters),
                 "rows presented": model.n_samples_seen_,
+                **({"rows skipped": model.n_skipped_} if model.n_skipped_ else {}),
                 **numbered("eigenvalue", model.eigenvalues_[self.exact.order(filters)]),
                 **numbered("cosine", self.exact.cosines(filters)),
             }

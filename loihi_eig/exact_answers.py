@@ -20,7 +20,8 @@ from loihi_eig.oja import OjaNeuron
 from loihi_eig.pca import PCA
 from loihi_eig.reference import exact
 from loihi_eig.reference.metrics import row_cosines, subspace_error
-from loihi_eig.sfa import SFA, episode_starts
+from loihi_eig.sfa import SFA, starts_of
+from loihi_eig.validation import same_length
 
 EVERY = slice(None)
 
@@ -130,16 +131,15 @@ def solve(model: Any, X: Any, y: Any, lengths: Any = None) -> Target:
     if isinstance(model, CCA):
         return canonical(model, rows, model._rows(as_view(y), "Y"), ridge)
     if isinstance(model, PCA | OjaNeuron):
-        variances, filters = exact.pca(rows).solve(k)
-        return Target(filters, variances)
+        return principal(rows, k)
     if isinstance(model, SFA):
-        goes_on = np.ones(len(rows), bool)
-        goes_on[episode_starts([len(rows)] if lengths is None else lengths, len(rows))] = False
-        pair = (rows + np.roll(rows, 1, axis=0))[goes_on], rows
+        later = np.flatnonzero(~starts_of(lengths, len(rows), goes_on=False))
+        pair = rows[later] + rows[later - 1], rows
     elif isinstance(model, ContrastivePCA):
         is_background = groups_of(y, rows) == 1
         pair = rows[~is_background], rows[is_background]
     else:
+        model._views(rows, y)  # checks the shapes
         pair = rows, model._rows(y, "Xb")
     problem = exact.generalized(*pair, ridge)
     values, filters = problem.solve(k)
@@ -156,6 +156,15 @@ def root_of(B: Floats) -> Floats:
     return B @ exact.whitening_of(B).T
 
 
+def principal(X: Floats, k: int) -> Target:
+    if len(X) >= X.shape[1]:
+        variances, filters = exact.pca(X).solve(k)
+        return Target(filters, variances)
+    span = np.linalg.qr(exact.centred(X).T)[0]  # far smaller than a wide array's covariance
+    within = principal(X @ span, k)
+    return within._replace(components=within.components @ span.T)
+
+
 def sources(X: Floats, k: int) -> Target:
     problem = exact.fobi(X)
     filters = unit(problem.solve()[1], problem.A)
@@ -165,7 +174,7 @@ def sources(X: Floats, k: int) -> Target:
 
 
 def canonical(model: Any, X: Floats, Y: Floats, ridge: float) -> Target:
-    model._views(X, Y)
+    same_length(X, Y, "X and Y")
     model._check_channels(Y, Y.shape[1], 1)
     is_regression = model._settings.get("objective") == "rrr"
     problem = exact.rrr(X, Y) if is_regression else exact.cca(X, Y, ridge)

@@ -9,6 +9,7 @@ from scipy.linalg import subspace_angles
 from sklearn import cross_decomposition, decomposition
 
 from loihi_eig import PCA, SFA, AdaptiveCCA, compare
+from loihi_eig.exact_answers import exact_answer
 from tasks import assert_same_model
 
 
@@ -36,6 +37,19 @@ def test_pca_is_judged_as_scikit_learn_would():
     sines = np.sin(subspace_angles(model.components_.T, batch.components_.T))
     assert table.loc["error", "quantised"] == pytest.approx(np.mean(sines**2))
     assert table.loc["eigenvalue 1", "exact"] == pytest.approx(batch.explained_variance_[1], 1e-3)
+
+
+def test_more_channels_than_rows():
+    X = np.random.default_rng(0).normal(size=(20, 5000)) * np.arange(1, 21)[:, None] ** 0.5 + 7
+    answer = exact_answer(PCA(backend="reference").partial_fit(X), X)
+    expected = decomposition.PCA(2, svd_solver="full").fit(X).components_
+    np.testing.assert_allclose(np.abs(answer.components @ expected.T), np.eye(2), atol=1e-9)
+
+
+def test_a_skipped_glitch_shows_in_the_table():
+    model, (X,) = unfitted("pca", n_presentations=6000)
+    X[100] *= 1e4
+    assert compare(model, X).table.loc["rows skipped", "quantised"] > 0
 
 
 def test_exact_correlations_are_scikit_learns():
