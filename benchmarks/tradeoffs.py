@@ -48,6 +48,18 @@ def on_digits(rows: int = ROWS, **settings: Any) -> pd.Series:
     return summary(problems.digits, SEEDS, n_presentations=rows, **settings)
 
 
+def on_a_stream(stride: int, update_every: int) -> pd.Series:
+    """One pass over every so many of 1e5 fresh rows, against the distribution's own answer."""
+    runs = []
+    for seed in range(FIT_SEEDS):
+        case = problems.generated_pca(seed)
+        model = case.model(update_every=update_every, random_state=seed)
+        model.partial_fit(case.data[0][::stride])
+        updates = model.report().to_dict()["total"]["weight_updates"]
+        runs.append({"error": case.error(model.components_, case.truth), "updates": updates})
+    return pd.DataFrame(runs).median()
+
+
 def table(rows: dict[Any, pd.Series]) -> pd.DataFrame:
     frame = pd.DataFrame(rows).T
     print(frame.to_string(float_format="{:.3g}".format), end="\n\n", flush=True)
@@ -69,7 +81,7 @@ def draw_updates(ax: Axes) -> None:
         lengths = (int(ROWS * every * factor) for factor in (0.25, 0.5, 1, 2))
         curve = table({(every, rows): on_digits(rows, update_every=every) for rows in lengths})
         ax.loglog(curve["updates in all"], curve.error, "o-", label=f"update_every={every}")
-    ax.set_xlabel("weight updates in all, over more and more rows")
+    ax.set(xlabel="weight updates in all, as rows double", xlim=(1e6, 1e8), ylim=(1e-5, 1e-3))
 
 
 def draw_bits(ax: Axes) -> None:
@@ -87,6 +99,8 @@ def main() -> None:
 
     for name, make_case in FITS.items():
         table({(name, n): summary(make_case, FIT_SEEDS, update_every=n) for n in (1, 2)})
+    streams = {"every row": (1, 1), "update_every=2": (1, 2), "every second row": (2, 1)}
+    table({name: on_a_stream(*settings) for name, settings in streams.items()})
     figure = Figure(figsize=(8.4, 6), layout="constrained")
     axes = figure.subplots(2, 2).ravel()
     draw_codes(axes[0], axes[1])
