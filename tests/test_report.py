@@ -215,3 +215,14 @@ def test_the_page_leaves_out_the_pictures_that_do_not_apply():
     nothing_kept = le.AdaptiveCCA(min_correlation=0.99, backend="reference", random_state=0)
     shown = Page(nothing_kept.partial_fit(X, Y))
     assert not shown.links and "No component was kept" in shown.text
+
+
+def test_the_host_is_credited_only_with_what_it_did():
+    def jobs(name, **settings):
+        return " ".join(facts(trained(name, **settings))["host"])
+
+    assert "whitening layer" in jobs("cca") and "whitening layer" not in jobs("pca")
+    assert "whitening layer" not in jobs("cca", spikes="binary")
+    assert "consecutive" in jobs("sfa") and "consecutive" not in jobs("contrastive")
+    assert "ridge" in jobs("cca", ridge=0.1) and "ridge" not in jobs("cca")
+    assert "format" in jobs("pca") and "format" not in jobs("pca", backend="reference")

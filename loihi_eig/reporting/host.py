@@ -12,6 +12,7 @@ def host_jobs(model: Any) -> list[str]:
     cells = getattr(learner, "cells", None)
     has_kernel, has_threshold = bool(cells and cells.kernel), bool(cells and cells.threshold)
     is_binary = is_chip and settings.get("spikes") == "binary"
+    has_layers = layout.whitened and not is_binary
     read_every = single_layer.READ_EVERY if cells else READ_EVERY
     if is_chip:
         read_every = learner.network.circuit.read_every
@@ -28,9 +29,9 @@ def host_jobs(model: Any) -> list[str]:
         "Raised the threshold gradually, and lowered that of any faded neuron.": has_threshold,
         "Rescaled the weights of silent cells, so that they can wake.": layout.leak,
         "Chose each number's format, and rewrote the weights when it changed.": is_chip,
-        "Froze each whitening layer, once it had learned, at its mean weights.": layout.whitened,
+        "Froze each whitening layer, once it had learned, at its mean weights.": has_layers,
         f"Read the weights back every {read_every} samples, and averaged them.": not has_kernel,
-        "Inverted M for the read-out.": not layout.ordered,
+        "Inverted M for the read-out.": not layout.ordered or (is_binary and not cells),
         "Wrote the weights into a frozen network, and scaled its outputs.": True,
         "Never formed the input's covariance, whitened, rotated or solved the problem.": True,
     }
