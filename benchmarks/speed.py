@@ -1,65 +1,219 @@
-"""The speed table of docs/speed.md: ratios within one run, on one thread.
+"""The tables of docs/speed.md: ratios within one run, on one thread.
 
-python benchmarks/speed.py
+python benchmarks/speed.py [pca tasks lava start growth command sweeps]
 """
 
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
 import timeit
+import tracemalloc
+import warnings
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+import plain_loops
+from scipy.signal import lfilter
 from sklearn.decomposition import IncrementalPCA
 from threadpoolctl import threadpool_limits
 
+import loihi_eig
 from loihi_eig import PCA
 from loihi_eig.processes.simulator import is_installed
 
-SIZES = (64, 4, 200_000), (784, 16, 30_000)
-LAVA_ROWS = 1000
+BACKENDS = "emulator", "reference"
+PCA_SIZES = (64, 4, 100_000), (784, 16, 30_000), (12, 2, 100_000), (201, 7, 50_000)
+TASK_SIZES, TASK_ROWS = ((10, 2), (80, 4)), 100_000
+BLOCK, FEW_ROWS = 100, 3000
+PLAIN_LOOPS = {
+    "CCA": plain_loops.cca,
+    "SFA": plain_loops.sfa,
+    "ICA": plain_loops.ica,
+    "ContrastivePCA": plain_loops.contrastive,
+    "GeneralizedEig": plain_loops.generalized,
+    "CorticalCCA": plain_loops.cortical,
+    "AdaptiveCCA": plain_loops.adaptive,
+    "OjaNeuron": plain_loops.oja,
+    "NonnegativeSM": plain_loops.nonnegative,
+    "STDPNeuron": plain_loops.stdp,
+}
 
 
-def rate(work: Callable[[], object], rows: int, repeat: int = 4) -> float:
-    """Rows a second, at best. The first repeat takes any compiling."""
-    return rows / min(timeit.repeat(work, number=1, repeat=repeat))
+def seconds(work: Callable[[], object], repeat: int = 4) -> float:
+    """At best. The first repeat takes any compiling."""
+    return min(timeit.repeat(work, number=1, repeat=repeat))
 
 
-def in_blocks(model: PCA | IncrementalPCA, X: np.ndarray, size: int) -> float:
-    model.partial_fit(X[:5000])
-    blocks = np.split(X, len(X) // size)
-    return rate(lambda: [model.partial_fit(block) for block in blocks], len(X))
+def line(*cells: object) -> None:
+    texts = (f"{cell:,.{int(cell < 100)}f}" if isinstance(cell, float) else cell for cell in cells)
+    print("|", " | ".join(map(str, texts)), "|", flush=True)
 
 
-def compare(n: int, k: int, rows: int) -> None:
-    rng = np.random.default_rng(0)
-    rotation = np.linalg.qr(rng.normal(size=(n, n)))[0]
-    X = rng.normal(size=(rows, n)) / np.sqrt(1 + np.arange(n)) @ rotation
+def table(*headings: str) -> None:
+    print()
+    line(*headings)
+    print("|---" * len(headings) + "|")
 
-    def line(name: str, ours: float, peer_name: str, peer: float) -> None:
-        print(f"| {n}→{k} | {name} | {ours:,.0f} | {ours / peer:,.1f} × {peer_name} |", flush=True)
 
-    batch = (
-        "`IncrementalPCA`, batch 100",
-        rate(lambda: IncrementalPCA(k, batch_size=100).fit(X), rows),
-    )
-    emulator = rate(lambda: PCA(k).partial_fit(X).components_, rows)
-    line("emulator, `partial_fit`", emulator, *batch)
-    line("emulator, `fit`", rate(lambda: PCA(k, n_presentations=rows).fit(X), rows), *batch)
-    line("emulator, blocks of 100", in_blocks(PCA(k), X, 100), *batch)
-    floats = rate(lambda: PCA(k, backend="reference").partial_fit(X).components_, rows)
-    line("reference, `partial_fit`", floats, *batch)
-    single = "`IncrementalPCA`, row by row", in_blocks(IncrementalPCA(k), X[:2000], 1)
-    line("emulator, row by row", in_blocks(PCA(k), X[:20_000], 1), *single)
-    model, peer = PCA(k).partial_fit(X), IncrementalPCA(k).fit(X[:1000])
-    product = "its matrix product", rate(lambda: peer.transform(X), rows)
-    line("emulator, `transform`", rate(lambda: model.transform(X), rows), *product)
-    if is_installed() and (n, k, rows) == SIZES[0]:
+def recording(rows: int, n: int) -> np.ndarray:
+    """Mixed sources that differ in variance, in their tails and in how slow they are."""
+    rng = np.random.default_rng(n)
+    sources = rng.standard_t(6 + np.arange(n), (rows, n))
+    for source, memory in zip(sources.T[:4], (0.8, 0.6, 0.4, 0.2), strict=False):
+        source[:] = lfilter([np.sqrt(1 - memory**2)], [1, -memory], source)
+    return sources / np.sqrt(1 + np.arange(n)) @ np.linalg.qr(rng.normal(size=(n, n)))[0]
+
+
+def task(name: str, n: int, k: int) -> tuple[Callable[..., Any], tuple[np.ndarray, ...], int]:
+    """The estimator, its data in n channels, and the outputs that it learns."""
+    X, kind = recording(TASK_ROWS, n), getattr(loihi_eig, name)
+    if name.endswith("Neuron"):
+        return partial(kind, spikes="graded"), (X,), 1
+    data = {
+        "ContrastivePCA": (X, np.random.default_rng(0).random(len(X)) < 0.5),
+        "GeneralizedEig": (X, X[::-1, ::-1].copy()),
+    }.get(name, (X,))
+    if name.endswith("CCA"):
+        data = X[:, : n // 2].copy(), X[:, n // 2 :].copy()
+    k = n if name == "ICA" else k  # FOBI has to learn every source
+    return partial(kind, k), data, k
+
+
+def in_blocks(model: Any, data: tuple[np.ndarray, ...], size: int, rows: int) -> float:
+    """Seconds a row, for a model that has begun."""
+    blocks = [[part[at : at + size] for part in data] for at in range(0, rows, size)]
+    return seconds(lambda: [model.partial_fit(*block) for block in blocks], 3) / rows
+
+
+def interfaces(make: Callable[..., Any], data: tuple[np.ndarray, ...]) -> list[float]:
+    """Seconds a row of fit, partial_fit (whole, in blocks, row by row) and transform."""
+    rows, model = len(data[0]), make().partial_fit(*data)
+    return [
+        seconds(lambda: make(n_presentations=rows).fit(*data).components_) / rows,
+        seconds(lambda: make().partial_fit(*data).components_) / rows,
+        in_blocks(model, data, BLOCK, rows),
+        in_blocks(model, data, 1, FEW_ROWS),
+        seconds(lambda: model.transform(data[0])) / rows,
+    ]
+
+
+def pca() -> None:
+    interface_names = "`fit`", "`partial_fit`", f"blocks of {BLOCK}", "row by row", "`transform`"
+    table("PCA", "back end", "rows a second", *interface_names)
+    for n, k, rows in PCA_SIZES:
+        X = recording(rows, n)
+        peer = IncrementalPCA(k, batch_size=BLOCK)
+        batches = seconds(partial(peer.fit, X)) / rows
+        peers = [batches] * 3 + [
+            in_blocks(peer, (X,), 1, FEW_ROWS),
+            seconds(partial(peer.transform, X)) / rows,
+        ]
+        for backend in BACKENDS:
+            ours = interfaces(partial(PCA, k, backend=backend, random_state=0), (X,))
+            line(f"{n}→{k}", backend, 1 / ours[1], *np.divide(peers, ours))
+
+
+def tasks() -> None:
+    interface_names = "`fit`", "`partial_fit`", f"blocks of {BLOCK}", "row by row", "`transform`"
+    table("task", "size", *interface_names, "reference")
+    for name, loop in PLAIN_LOOPS.items():
+        for n, k in TASK_SIZES:
+            make, data, k = task(name, n, k)
+            make = partial(make, random_state=0)
+            peer = seconds(partial(loop, k, *(part[:FEW_ROWS] for part in data))) / FEW_ROWS
+            floats = seconds(lambda m=make, d=data: m(backend="reference").partial_fit(*d), 2)
+            ours = [*interfaces(make, data), floats / TASK_ROWS]
+            line(f"`{name}`", f"{n}→{k}", *np.divide(peer, ours))
+
+
+def lava() -> None:
+    table("network", "Lava's rows a second", "emulator")
+    X = recording(TASK_ROWS, 64)
+    networks = {
+        "graded PCA, 64→4": (partial(PCA, 4), 1000, TASK_ROWS),
+        "binary PCA, 64→4": (partial(PCA, 4, spikes="binary"), 200, 20_000),
+        "binary Oja, 64→1": (partial(loihi_eig.OjaNeuron, spikes="binary"), 200, 20_000),
+    }
+    for name, (make, few, rows) in networks.items() if is_installed() else ():
+        emulator = seconds(lambda m=make, r=rows: m().partial_fit(X[:r]).components_) / rows
         # On a trained model, whose blocks are long, so that Lava's start-up hardly counts.
-        model.set_params(backend="lava")
-        lava = rate(lambda: model.partial_fit(X[:LAVA_ROWS]), LAVA_ROWS, repeat=1)
-        line("emulator, `partial_fit`", emulator, f"Lava ({lava:.0f} rows a second)", lava)
+        model = make().partial_fit(X[:rows]).set_params(backend="lava")
+        on_lava = seconds(partial(model.partial_fit, X[:few]), 1) / few
+        line(name, 1 / on_lava, on_lava / emulator)
+
+
+def python(code: str, *arguments: object, repeat: int = 4, **options: Any) -> float:
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    run = partial(subprocess.run, command, check=True, capture_output=True, **options)
+    return seconds(run, repeat)
+
+
+def start() -> None:
+    table("first result of", "first compile", "warm")
+    imports = python("import sklearn.decomposition, numba")
+    for model in "PCA(2)", "PCA(2, backend='reference')", "SFA(2)", "PCA(2, spikes='binary')":
+        code = (
+            "import numpy as np; from loihi_eig import PCA, SFA\n"
+            "X = np.random.default_rng(0).normal(size=(1000, 8)).cumsum(axis=1)\n"
+            f"{model}.set_params(n_presentations=1000).fit(X).transform(X)"
+        )
+        with tempfile.TemporaryDirectory() as empty:
+            environment = os.environ | {"LOIHI_EIG_CACHE": empty, "NUMBA_CACHE_DIR": empty}
+            times = [python(code, repeat=repeat, env=environment) for repeat in (1, 3)]
+        line(f"`{model}`", *np.divide(times, imports))
+
+
+def growth() -> None:
+    def cost(rows: int, n: int, k: int) -> np.ndarray:
+        X = recording(rows, n)
+
+        def learn() -> object:
+            return PCA(k, random_state=0).partial_fit(X).components_
+
+        time = seconds(learn, 3)
+        tracemalloc.start()
+        learn()
+        memory = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return np.array([rows * k * (n + k), time, memory])
+
+    table("ten times the", "synapse updates", "time", "memory")
+    base = cost(50_000, 100, 8)
+    for name, size in {
+        "rows": (500_000, 100, 8),
+        "channels": (50_000, 1000, 8),
+        "components": (50_000, 100, 80),
+    }.items():
+        line(name, *cost(*size) / base)
+
+
+def command() -> None:
+    peer = (
+        "import sys, numpy, pandas; from sklearn.decomposition import IncrementalPCA\n"
+        "read = numpy.load if sys.argv[1].endswith('npy') else pandas.read_csv\n"
+        "IncrementalPCA(4, batch_size=100).fit(read(sys.argv[1]))"
+    )
+    program = shutil.which("loihi-eig", path=Path(sys.executable).parent)
+    table("`loihi-eig fit pca`, 64→4", "seconds", "a script around `IncrementalPCA`")
+    with tempfile.TemporaryDirectory() as folder:
+        for rows, kind in (2000, "csv"), (500_000, "csv"), (500_000, "npy"):
+            path = Path(folder, f"rows.{kind}")
+            save = np.save if kind == "npy" else partial(np.savetxt, fmt="%.5f", delimiter=",")
+            save(path, recording(rows, 64))
+            words = [program, "fit", "pca", path, "-k", "4", "-o", Path(folder, "model.npz")]
+            ours = seconds(partial(subprocess.run, words, check=True, capture_output=True), 2)
+            line(f"{rows:,} rows of {kind}", ours, python(peer, path, repeat=2) / ours)
 
 
 if __name__ == "__main__":
-    print("| size | interface | rows a second | ratio |\n|---|---|---|---|")
+    os.environ["OMP_NUM_THREADS"] = "1"
+    warnings.simplefilter("ignore")
+    parts = {part.__name__: part for part in (pca, tasks, lava, start, growth, command)}
     with threadpool_limits(1):
-        for size in SIZES:
-            compare(*size)
+        for chosen in sys.argv[1:] or parts:
+            parts[chosen]()
