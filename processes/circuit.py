@@ -40,6 +40,9 @@ class NeuronModel(NamedTuple):
       if the population is silent, whatever the array holds;
     - ``teaching`` (4, neurons), the spike y0 and the traces y1…y3 for its graded rules. They
       count on the last step of an epoch alone, and it writes there every row that a rule reads.
+
+    ``fixed`` names the constants that only choose the neuron's variant. The emulator compiles
+    their values in, and then passes the constants as a tuple.
     """
 
     name: str
@@ -47,6 +50,7 @@ class NeuronModel(NamedTuple):
     compartments: tuple[str, ...]
     registers: tuple[str, ...]
     constants: tuple[str, ...]
+    fixed: tuple[str, ...] = ()
 
 
 class Population(NamedTuple):

@@ -194,4 +194,5 @@ def principal_step(
     return True
 
 
-PRINCIPAL = NeuronModel("principal", principal_step, D._fields, R._fields, C._fields)
+VARIANT = "ordered", "gated", "whitened", "views", "anchor_shift"
+PRINCIPAL = NeuronModel("principal", principal_step, D._fields, R._fields, C._fields, VARIANT)

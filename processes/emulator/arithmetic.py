@@ -20,7 +20,7 @@ class Sum:
     kind, least = INT32, chip.ACCUMULATOR_MIN
 
     def __init__(self, variable: Lanes) -> None:
-        self.doubts: list[Lanes] = []  # lanes whose result may be wrong
+        self.checks: list[Lanes] = []  # the result is right in the lanes where all are true
         self.total = self.shifted(variable, chip.FRACTION_BITS)
 
     def shifted(self, value: Lanes, left: Any) -> Lanes:
@@ -52,19 +52,19 @@ class Sum:
 class NarrowSum(Sum):
     """The same in 16 bits, where the processor saturates for free and has twice the lanes.
 
-    It is in doubt where a shift overflows, and at its lower limit, which is one above Lava's.
+    It may be wrong where a shift overflows, and at its lower limit, which is one above Lava's.
     """
 
     kind, least = INT16, INT16_MIN
 
     def shifted(self, value: Lanes, left: Any) -> Lanes:
         shifted = value << left
-        self.doubts.append(shifted >> left != value)
+        self.checks.append(shifted >> left == value)
         return shifted
 
     def plus(self, value: Lanes) -> Lanes:
         return self.total.call("sadd.sat", value)
 
     def keep(self, total: Lanes) -> None:
-        self.doubts.append(total == self.least)
+        self.checks.append(total > self.least)
         self.total = total

@@ -89,6 +89,11 @@ class Lanes:
     def reduce(self, name: str) -> "Lanes":
         return _call(f"vector.reduce.{name}", self.kind, [self.value]) if self.width else self
 
+    def count(self) -> "Lanes":
+        """How many lanes are true."""
+        bits = Lanes(_builder.get().bitcast(self.value, ir.IntType(self.width or 1)))
+        return Lanes(_builder.get().zext(bits.value, INT64)).call("ctpop")
+
     def clamp(self, low: Any, high: Any) -> "Lanes":
         return self.call("smax", low).call("smin", high)
 
@@ -116,6 +121,12 @@ def as_lanes(number: Any, kind: ir.Type = INT64) -> Lanes:
     return number.to(kind) if isinstance(number, Lanes) else Lanes(kind(number))
 
 
+def opaque(value: Lanes) -> Lanes:
+    """The same integer, hidden from LLVM's optimiser."""
+    signature = ir.FunctionType(value.kind, [value.kind])
+    return Lanes(_builder.get().asm(signature, "", "=r,0", [value.value], side_effect=False))
+
+
 def where(condition: Lanes, chosen: Lanes, otherwise: Any) -> Lanes:
     values = _alike(chosen, otherwise, width=condition.width)
     return Lanes(_builder.get().select(condition.value, *values))
@@ -141,6 +152,17 @@ class Block(NamedTuple):
 
     start: Lanes
     width: int
+
+
+class Stretch(NamedTuple):
+    """A range of at least one block."""
+
+    start: Lanes
+    stop: Lanes
+    width: int
+
+    def blocks(self) -> Iterator[Block]:
+        return (Block(start, self.width) for start in span(self.start, self.stop, self.width or 1))
 
 
 @dataclass
@@ -189,16 +211,16 @@ def when(condition: Lanes, likely: bool | None = None) -> Iterator[None]:
         yield
 
 
-def repeat(condition: Callable[[], Lanes]) -> Iterator[None]:
-    """A ``while`` loop, which LLVM has to leave as it is written."""
-    builder = _builder.get()
-    test, body, end = (builder.append_basic_block(name) for name in ("test", "body", "end"))
-    builder.branch(test)
-    builder.position_at_end(test)
-    builder.cbranch(condition().value, body, end)
+def span(start: Any, stop: Lanes, step: Any = 1) -> Iterator[Lanes]:
+    """A ``range`` that is not empty, and that LLVM has to leave as it is written."""
+    builder, position = _builder.get(), Cell(as_lanes(start))
+    body, end = builder.append_basic_block("body"), builder.append_basic_block("end")
+    builder.branch(body)
     builder.position_at_end(body)
-    yield
-    builder.branch(test).set_metadata("llvm.loop", _as_written(builder.module))
+    yield position.value
+    position.value += step.value if isinstance(step, Cell) else step
+    again = builder.cbranch((position.value < stop).value, body, end)
+    again.set_metadata("llvm.loop", _as_written(builder.module))
     builder.position_at_end(end)
 
 
@@ -210,41 +232,20 @@ def _as_written(module: ir.Module) -> ir.MDValue:
     return options
 
 
-def span(start: Any, stop: Lanes, step: int = 1) -> Iterator[Lanes]:
-    """``range``."""
-    position = Cell(as_lanes(start))
-    for _ in repeat(lambda: position.value < stop):
-        yield position.value
-        position.value += step
-
-
-def _stretches(
-    start: Lanes, stop: Lanes, widths: tuple[int, ...]
-) -> Iterator[tuple[int, Lanes, Lanes]]:
-    for width in widths:
-        end = stop - ((stop - start) & (width - 1))
-        yield width, start, end
-        start = end
-    yield 0, start, stop
-
-
-def blocks(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Block]:
+def stretches(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Stretch]:
     """Cover a range with the widest blocks that fit, and what is left with scalars."""
-    for width, first, end in _stretches(as_lanes(start), stop, widths):
-        for position in span(first, end, width or 1):
-            yield Block(position, width)
+    length, covered = stop - start, -1
+    for width in (*widths, 1):
+        share = length & covered & -width
+        with when(share != 0):
+            first = (length & ~covered) + start
+            yield Stretch(first, first + share, width * (width > 1))
+        covered = width - 1
 
 
-def total(length: Lanes, term: Callable[[Block], Lanes]) -> Lanes:
-    """The 32-bit sum of ``term`` over a range."""
-    result = Cell(as_lanes(0, INT32))
-    for width, start, end in _stretches(as_lanes(0), length, WIDTHS):
-        with when(start < end):
-            sums = Cell(as_lanes(0, INT32).spread(width))
-            for position in span(start, end, width or 1):
-                sums.value += term(Block(position, width))
-            result.value += sums.value.reduce("add")
-    return result.value
+def blocks(stop: Lanes, start: Any = 0) -> Iterator[Block]:
+    for stretch in stretches(stop, start):
+        yield from stretch.blocks()
 
 
 def vectorised(function: Callable[..., Any]) -> Any:

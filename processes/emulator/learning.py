@@ -5,8 +5,9 @@ history follows.
 """
 
 from functools import reduce
-from operator import mul, or_
-from typing import Any
+from itertools import count
+from operator import and_, mul
+from typing import Any, NamedTuple
 
 from loihi_eig.processes import chip
 from loihi_eig.processes.emulator.arithmetic import NarrowSum, Sum, rounding_bias
@@ -16,9 +17,8 @@ from loihi_eig.processes.emulator.lanes import (
     Cell,
     Lanes,
     as_lanes,
-    blocks,
-    repeat,
     span,
+    stretches,
     vectorised,
     when,
 )
@@ -47,7 +47,14 @@ PARAMETERS = (
 )
 EPOCH_PARAMETERS = ("epoch", "epochs", "x_draw", "y_draw", "rounding_draw")
 COLUMNS = (32, 8, 4)  # the widths of a block of synapses
-ROWS = 8  # that share one reading of a block's traces; more would leave the cache's stride
+
+
+Readings = dict[tuple[str, str], Lanes]  # by trace or spike, and by dependency
+
+
+class Numbers(NamedTuple):
+    mark_limit: Lanes
+    terms: list[list[Lanes]]
 
 
 def work_rows(traces: int, epoch: int) -> int:
@@ -101,7 +108,7 @@ def learning_function(rule: RuleForm) -> Any:
 
 
 class Update:
-    """One epoch's sums, block by block: in 16 bits, and again in 32 where those were in doubt."""
+    """One epoch's sums, block by block: in 16 bits, and again in 32 where a check fails."""
 
     def __init__(
         self,
@@ -114,10 +121,7 @@ class Update:
         rounding_draw: Lanes,
     ) -> None:
         self.terms, self.synapses, self.times, self.traces = rule.terms, synapses, times, traces
-        self.is_due, self.bias = is_due, rounding_bias(rounding_draw)
-        # Read once, as LLVM cannot know that no store to a synapse changes them.
-        self.mark_limit, places = numbers[MARK_LIMIT], iter(range(FIRST_TERM, 2**31))
-        self.numbers = [[numbers[next(places)] for _ in range(t.n_numbers)] for t in rule.terms]
+        self.numbers, self.is_due, self.bias = numbers, is_due, rounding_bias(rounding_draw)
         self.readings = {
             (variable, term.dependency)
             for term in rule.terms
@@ -127,70 +131,68 @@ class Update:
 
     def apply(self) -> None:
         """Columns that spiked together read the same y traces, so they are taken together."""
-        x_times, n_rows = self.times["x"], self.times["y"].size
-        start = Cell(as_lanes(0))
-        for _ in repeat(lambda: start.value < x_times.size):
+        x_times, n_columns = self.times["x"], Cell(as_lanes(0))
+        for start in span(0, x_times.size, n_columns):
             stop, x_time = x_times.size, None
             if any(name[0] == "y" and dependency == "x0" for name, dependency in self.readings):
-                stop, x_time = simultaneous(x_times, start.value)
-            for first in span(0, n_rows, ROWS):
-                for j in blocks(stop, start.value, COLUMNS):
-                    columns = self.read("x", j, "y0")
-                    for i in span(first, n_rows.call("smin", first + ROWS)):
-                        self.update(
-                            i, j, columns | self.read("y", i, "x0") | self.cross(i, j, x_time)
-                        )
-            start.value = stop
+                stop, x_time = simultaneous(x_times, start)
+            n_columns.value = stop - start
+            for stretch in stretches(stop, start, COLUMNS):
+                numbers = self.load_numbers()
+                for i in span(0, self.times["y"].size):
+                    row = self.read("y", i, x_time) | {("u", "u"): self.is_due}
+                    y_time = self.times["y"][i]
+                    for j in stretch.blocks():
+                        self.update(i, j, row | self.read("x", j, y_time), numbers)
 
-    def read(self, side: str, index: Any, other: str) -> dict[tuple[str, str], Lanes]:
-        """One side's spikes, and its traces at those spikes and at the epoch's end."""
+    def load_numbers(self) -> Numbers:
+        """Outside a loop, as LLVM cannot know that no store to a synapse changes them."""
+        places = count(FIRST_TERM)
+        terms = [[self.numbers[next(places)] for _ in range(t.n_numbers)] for t in self.terms]
+        return Numbers(self.numbers[MARK_LIMIT], terms)
+
+    def read(self, side: str, index: Any, other_time: Any) -> Readings:
+        """One side's spikes, and its traces at the time of each dependency that reads them."""
         own = f"{side}0"
         values = {(own, own): self.times[side][index] != 0}
         for name, dependency in sorted(self.readings):
-            if name[0] == side and dependency != other:
+            if name[0] == side:
                 trace = self.traces[name]
-                values[name, dependency] = (trace.at_spike if dependency == own else trace.trace)[
-                    index
-                ]
+                if dependency == "u":
+                    values[name, dependency] = trace.trace[index]
+                elif dependency == own:
+                    values[name, dependency] = trace.at_spike[index]
+                else:
+                    values[name, dependency] = trace.at(other_time, index)
         return values
 
-    def cross(self, i: Lanes, j: Block, x_time: Any) -> dict[tuple[str, str], Lanes]:
-        """Each side's traces at the other side's spikes."""
-        places = {"yx0": (x_time, i), "xy0": (self.times["y"][i], j)}
-        return {
-            (name, dependency): self.traces[name].at(*places[name[0] + dependency])
-            for name, dependency in sorted(self.readings)
-            if name[0] + dependency in places
-        }
-
-    def update(self, i: Lanes, j: Block, values: dict[tuple[str, str], Lanes]) -> None:
+    def update(self, i: Lanes, j: Block, values: Readings, numbers: Numbers) -> None:
         # Every sum reads the variables as they were before the epoch.
         before = {variable: array[i][j] for variable, array in self.synapses.items()}
-        values = values | {("u", "u"): self.is_due}
 
-        def evaluate(kind: type[Sum]) -> list[Lanes]:
-            doubts = [before["d"] > self.mark_limit]
+        def evaluate(kind: type[Sum], numbers: Numbers) -> Lanes:
+            checks = [before["d"] <= numbers.mark_limit]
             for variable in sorted({term.target for term in self.terms}):
                 total = kind(before[variable].to(kind.kind))
-                for term, numbers in zip(self.terms, self.numbers, strict=True):
+                for term, its_numbers in zip(self.terms, numbers.terms, strict=True):
                     if term.target == variable:
-                        add(total, term, numbers, values, before)
+                        add(total, term, its_numbers, values, before)
                 self.synapses[variable][i][j] = total.result(self.bias, variable)
-                doubts += total.doubts
-            return doubts
+                checks += total.checks
+            return reduce(and_, checks).reduce("and")
 
         if not j.width:
-            evaluate(Sum)
+            evaluate(Sum, numbers)
             return
-        with when(reduce(or_, evaluate(NarrowSum)).reduce("or"), likely=False):
-            evaluate(Sum)
+        with when(~evaluate(NarrowSum, numbers), likely=False):
+            evaluate(Sum, self.load_numbers())
 
 
 def add(
     total: Sum,
     term: Term,
     numbers: list[Lanes],
-    values: dict[tuple[str, str], Lanes],
+    values: Readings,
     synapses: dict[str, Lanes],
 ) -> None:
     gate = values[term.dependency, term.dependency]

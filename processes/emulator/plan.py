@@ -61,6 +61,7 @@ class PopulationForm(NamedTuple):
     name: str
     model: NeuronModel
     is_input: bool
+    fixed: tuple[tuple[str, int], ...]  # the constants that are compiled in
 
 
 class ProjectionForm(NamedTuple):
@@ -84,7 +85,13 @@ class Structure(NamedTuple):
 
 def structure_of(circuit: Circuit) -> Structure:
     populations = [
-        PopulationForm(p.name, p.model, p.channel is not None) for p in circuit.populations
+        PopulationForm(
+            p.name,
+            p.model,
+            p.channel is not None,
+            tuple((name, p.constants[p.model.constants.index(name)]) for name in p.model.fixed),
+        )
+        for p in circuit.populations
     ]
     projections = [
         ProjectionForm(

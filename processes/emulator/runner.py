@@ -33,6 +33,9 @@ class Emulator:
 
     def __init__(self, circuit: Circuit, state: State) -> None:
         self.circuit, self.state = circuit, state
+        for population in circuit.populations:
+            if population.size < 1:  # the kernel's loops run at least once
+                raise ValueError(f"{population.name} has no neurons. Give it some, or remove it.")
         self._kernel = load_kernel(structure_of(circuit))
         self._arguments = [_settings(circuit), _listens(circuit), streams.origins(circuit.seed)]
         for population in circuit.populations:
@@ -80,7 +83,7 @@ class Emulator:
             self._array(f"{name}.tags", shape),
             self._array(f"{name}.pre", (len(PRE_TRACES), sources)),
             self._array(f"{name}.post", (len(POST_TRACES), targets)),
-            np.zeros((work_rows(len(PRE_TRACES), epoch), sources), np.int32),
+            np.zeros((work_rows(len(PRE_TRACES), epoch), sources), np.int16),
             np.zeros((work_rows(len(POST_TRACES), epoch), targets), np.int32),
             plan.numbers,
             plan.retentions,

@@ -10,6 +10,8 @@ from loihi_eig.processes.rules import PRE_TRACES
 HEADER = '''\
 """A kernel written by loihi_eig.processes.emulator, which also binds the neurons' steps."""
 
+from numpy import int32
+
 from loihi_eig.processes import chip
 from loihi_eig.processes.emulator.jit import entry_point
 from loihi_eig.processes.emulator.learning import learning_function
@@ -51,6 +53,16 @@ def _prefix(name: str) -> str:
     return re.sub(r"^\d|[^A-Za-z0-9]", lambda match: f"_{ord(match[0]):x}_", name) + "__"
 
 
+def _constants(population: PopulationForm) -> str:
+    """As a tuple, which the compiler knows that no store changes, if some are compiled in."""
+    array, fixed = f"{_prefix(population.name)}constants", dict(population.fixed)
+    values = (
+        f"int32({fixed[name]})" if name in fixed else f"{array}[{index}]"
+        for index, name in enumerate(population.model.constants)
+    )
+    return f"({', '.join(values)},)" if fixed else array
+
+
 class _Kernel:
     def __init__(self, structure: Structure) -> None:
         self.populations, self.projections, self.output, self.streamed = structure
@@ -87,6 +99,7 @@ class _Kernel:
         for population in self.populations:
             p = _prefix(population.name)
             yield f"{p}payloads, {p}teaching = {p}work[0], {p}work[1:]"
+            yield f"{p}values = {_constants(population)}"
         yield "time, epochs = 0, seen * (steps // epoch)"
         yield "until_read = read_every - seen % read_every"
         yield "x_stream = resume(origins[0], epochs, chip.TRACE_DRAWS_PER_STEP * epoch)"
@@ -130,7 +143,7 @@ class _Kernel:
         p = _prefix(population.name)
         yield (
             f"{p}fired = {step_name(population.name)}"
-            f"(phase, {p}constants, {p}registers, {p}dendrites, {p}payloads, {p}teaching)"
+            f"(phase, {p}values, {p}registers, {p}dendrites, {p}payloads, {p}teaching)"
         )
         yield f"if {p}fired:"
         yield f"    {p}spikes[0] += count({p}payloads)"
@@ -162,14 +175,14 @@ class _Kernel:
         for side, sender in [("x", source)] if rule.graded else [("x", source), ("y", target)]:
             spikes, times = f"{sender}payloads", f"{p}{side}_work[0]"
             yield f"if {sender}fired and {p}learns:"
-            for trace in (trace for trace in rule.traces if trace[0] == side):
-                row = f"{p}{'pre' if trace in PRE_TRACES else 'post'}[{int(trace[1]) - 1}]"
-                impulse = f"{p}numbers[{TRACES.index(trace)}]"
-                if rule.graded and trace == "x1":
-                    yield f"    note_payloads({row}, {spikes})"
-                else:
+            has_payloads = rule.graded and "x1" in rule.traces
+            for trace in rule.traces[has_payloads:]:
+                if trace[0] == side:
+                    row = f"{p}{'pre' if trace in PRE_TRACES else 'post'}[{int(trace[1]) - 1}]"
+                    impulse = f"{p}numbers[{TRACES.index(trace)}]"
                     yield f"    note_repeats({row}, {spikes}, {times}, {impulse})"
-            yield f"    note_times({times}, {spikes}, time)"
+            note = f"note_payloads({p}pre[0], " if has_payloads else "note_times("
+            yield f"    {note}{times}, {spikes}, time)"
 
     def _learn(self) -> Iterator[str]:
         yield "time, epochs = 0, epochs + 1"

@@ -20,6 +20,7 @@ from loihi_eig.processes.emulator.lanes import (
     when,
     where,
 )
+from loihi_eig.processes.emulator.transport import copy
 
 BYTE = 0xFF
 
@@ -35,12 +36,16 @@ def note_times(times: Array, spikes: Array, time: Lanes) -> None:
 
 
 @vectorised
-def note_payloads(trace: Array, spikes: Array) -> None:
-    """Overwrite a trace with the low byte of half the payload, ties rounding to even."""
+def note_payloads(trace: Array, times: Array, spikes: Array, time: Lanes) -> None:
+    """``note_times``, and overwrite a trace with the low byte of half the payload.
+
+    Ties round to even.
+    """
     for i in blocks(trace.size):
         payload = spikes[i]
         half = (payload + ((payload >> 1) & 1)) >> 1
-        trace[i] = where(payload != 0, half & BYTE, trace[i])
+        trace[i] = where(payload == 0, trace[i], half & BYTE)
+        times[i] = where(payload == 0, times[i], time)
 
 
 @vectorised
@@ -74,11 +79,15 @@ class Replay:
     ) -> None:
         self.trace, self.times = trace, times
         self.at_spike, self.history = work[0], work.after(1)
-        self.has_decayed = ~holds_still(trace, retention, draw)
-        with when(~self.has_decayed):
+        is_still = Cell(undoes_decay(retention, draw))
+        with when(is_still.value):
             for i in blocks(trace.size):
                 before = self.history[0][i] = trace[i]
-                trace[i] = self.at_spike[i] = where(times[i] != 0, jump(before, impulse), before)
+                self.at_spike[i] = where(times[i] != 0, jump(before, impulse), before)
+                is_still.value &= (before & ~chip.TRACE_MAX == 0).reduce("and")
+        self.has_decayed = ~is_still.value
+        with when(is_still.value & (impulse != 0)):
+            copy(trace, self.at_spike)
         with when(self.has_decayed):
             for time in span(1, epoch + 1):
                 for i in blocks(trace.size):
@@ -94,14 +103,10 @@ class Replay:
         return where(~self.has_decayed & (self.times[i] <= time), self.trace[i], recorded)
 
 
-def holds_still(trace: Array, retention: Lanes, draw: Lanes) -> Lanes:
-    """Whether this epoch's draw rounds every decayed value back to what it was."""
+def undoes_decay(retention: Lanes, draw: Lanes) -> Lanes:
+    """Whether this draw rounds every decayed value in a trace's range back to what it was."""
     margin = (as_lanes(1, FLOAT) - retention) * (chip.TRACE_MAX + 2)
-    is_still = Cell((margin < draw) & (draw + margin < 1))
-    with when(is_still.value):
-        for i in blocks(trace.size):
-            is_still.value &= (trace[i] & ~chip.TRACE_MAX == 0).reduce("and")
-    return is_still.value
+    return (margin < draw) & (draw + margin < 1)
 
 
 def simultaneous(times: Array, start: Lanes) -> tuple[Lanes, Lanes]:

@@ -9,30 +9,41 @@ from loihi_eig.processes.emulator.jit import called
 from loihi_eig.processes.emulator.lanes import (
     INT32,
     Array,
+    Cell,
     Lanes,
+    Stretch,
+    as_lanes,
     blocks,
+    opaque,
     span,
-    total,
+    stretches,
     vectorised,
     when,
 )
 
 
-def dot(weights: Array, spikes: Array) -> Lanes:
-    return total(spikes.size, lambda j: spikes[j] * weights[j])
+def dot(weights: Array, spikes: Array, stretch: Stretch) -> Lanes:
+    sums = Cell(as_lanes(0, INT32).spread(stretch.width))
+    for j in stretch.blocks():
+        sums.value += spikes[j] * weights[j]
+    return sums.value.reduce("add")
 
 
 @vectorised
 def deliver(dendrite: Array, weights: Array, spikes: Array) -> None:
-    for i in span(0, dendrite.size):
-        dendrite[i] += dot(weights[i], spikes)
+    for stretch in stretches(spikes.size):
+        for i in span(0, dendrite.size):
+            dendrite[i] += dot(weights[i], spikes, stretch)
 
 
 @vectorised
 def deliver_binary(dendrite: Array, weights: Array, spikes: Array, exponent: Lanes) -> None:
     left, right = exponent.call("smax", 0), (exponent * -1).call("smax", 0)
     for i in span(0, dendrite.size):
-        dendrite[i] += (dot(weights[i], spikes).to(left.kind) << left) >> right
+        total = Cell(as_lanes(0))
+        for stretch in stretches(spikes.size):
+            total.value += dot(weights[i], spikes, stretch)
+        dendrite[i] += (total.value << left) >> right
 
 
 @vectorised
@@ -55,13 +66,17 @@ def copy(target: Array, source: Array) -> None:
 
 @vectorised
 def clear(values: Array) -> None:
+    zero = opaque(as_lanes(0))  # or LLVM would call memset, even for four values
     for i in blocks(values.size):
-        values[i] = 0
+        values[i] = zero
 
 
 @vectorised
 def count(spikes: Array) -> Lanes:
-    return total(spikes.size, lambda i: (spikes[i] != 0).to(INT32))
+    total = Cell(as_lanes(0))
+    for i in blocks(spikes.size):
+        total.value += (spikes[i] != 0).count()
+    return total.value
 
 
 @vectorised

@@ -75,7 +75,7 @@ def test_every_length_is_covered_once_and_nothing_beyond_it():
 
     rng = np.random.default_rng(0)
     for n in range(70):
-        k, peak = n % 11, 2 ** int(rng.integers(3, 18))
+        k, peak = 1 + n % 11, 2 ** int(rng.integers(3, 18))
         weights = rng.integers(-256, 255, (k, n), np.int16)
         spikes, room = rng.integers(-peak, peak, n, np.int32), np.ones(k + 16, np.int32)
         assert run(room[:k], weights, spikes) == np.count_nonzero(spikes)
