@@ -156,8 +156,8 @@ def present(
 ) -> None:
     """Learn from one sample, with ``ξ = target · x`` and ``B_t = background · x xᵀ`` in each view.
 
-    Without whitening layers, B is I. ``signals`` (5, k), all zero, receives the output ζ, then the current
-    W x of each of two views, then each view's post-synaptic factor.
+    Without whitening layers, B is I. ``signals`` (5, k), all zero, receives the output ζ, then the
+    current W x of each of two views, then each view's post-synaptic factor.
     """
     k, (inputs, spare, drive, scaled, power) = len(network.gain), scratch
     output, currents, errors = signals[0], signals[1:3], signals[3:5]

@@ -12,8 +12,7 @@ from loihi_eig.cells.float_cells import FloatCells
 from loihi_eig.cells.graded_cells import GradedCells
 from loihi_eig.cells.oja_schedule import OjaSchedule, relieved
 from loihi_eig.cells.stdp_schedule import STDPSchedule
-from loihi_eig.learning import encoder
-from loihi_eig.learning.encoder import Backlog, Parts
+from loihi_eig.learning.encoder import Parts, SampleForm, encoded
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.statistics import Statistics
 from loihi_eig.processes.networks import Layout
@@ -21,7 +20,6 @@ from loihi_eig.processes.networks import Layout
 BLOCK_VALUES = 2**20  # a block's samples are kept until it ends
 BLOCK_MIN = 8
 CHUNK_WORK = 2**23  # rows times synapses: how long Ctrl-C may have to wait
-NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
 # In standard deviations of the strongest channel. A larger sample becomes several smaller ones,
 # which Oja's rule cannot tell from it, so binary spikes can spend their few levels on less range.
 CHANNEL_LIMIT, BINARY_OJA_LIMIT = 8.0, 3.0
@@ -114,28 +112,13 @@ class CellLearner:
 
     def learn(self, parts: Parts, n_rows: int) -> None:
         """Present ``n_rows`` rows, which must not run past the checkpoint."""
-        scaling, block, done = self.statistics.scaling, self.statistics.block, 0
-        while done < n_rows:
-            room = np.empty((n_rows + encoder.SAMPLES_A_PART, self.cells.n))
-            sources = np.empty((len(room), 2), np.int32)
-            done, filled = encoder.encode(
-                parts,
-                NO_SIGNS,
-                done,
-                scaling,
-                block,
-                self.is_stream,
-                NO_BACKLOG,
-                0.0,
-                room,
-                sources,
-            )
-            samples = room[:filled].copy()
+        for room, _ in encoded(parts, self.statistics, SampleForm(), self.is_stream):
+            samples = room.copy()
             if self.cells.kernel:
                 samples = samples.clip(-self.input_limit, self.input_limit)
                 sizes = np.linalg.norm(samples, axis=1, keepdims=True)
                 samples /= np.maximum(sizes / STDP_ROW_LIMIT, 1)
-            if filled:
+            if len(samples):
                 self.outputs.append(self.network.run(samples))
                 self.samples.append(samples)
         self.n_rows += n_rows

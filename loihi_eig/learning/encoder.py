@@ -1,13 +1,27 @@
 """Turn the user's rows into the network's samples: centre, scale, and spread the large ones."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-from loihi_eig.learning.statistics import COUNT, OUTLIER, SQUARES, SUM, USUAL, Scaling
+from loihi_eig.learning.statistics import COUNT, OUTLIER, SQUARES, SUM, USUAL, Scaling, Statistics
+from loihi_eig.processes.emulator.jit import entry_point, inlined
+from loihi_eig.processes.emulator.lanes import (
+    FLOAT,
+    Array,
+    Cell,
+    Lanes,
+    as_lanes,
+    blocks,
+    stretches,
+    vectorised,
+    when,
+    where,
+)
+from loihi_eig.processes.emulator.transport import copy
 
 ABSENT = -1  # a part of a row that is not presented
 # Every rule is quadratic in the sample, so m² copies at 1/m of the size teach the same as the
@@ -39,6 +53,9 @@ class Backlog(NamedTuple):
         return cls(np.zeros((slots, n)), np.zeros((slots, 3), np.int32), np.zeros(1, np.int64))
 
 
+NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
+
+
 class SampleForm(NamedTuple):
     """How a network takes its samples."""
 
@@ -47,71 +64,105 @@ class SampleForm(NamedTuple):
     spare_channels: int = 0
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", forceinline=True)
-def tally(row: np.ndarray, mean: np.ndarray, sums: np.ndarray) -> None:
-    for j in range(len(row)):
+@vectorised
+def is_usual(row: Array, mean: Array, rarity: Array) -> Lanes:
+    size = Cell(as_lanes(0, FLOAT))
+    for stretch in stretches(row.size):
+        sizes = Cell(as_lanes(0, FLOAT).spread(stretch.width))
+        for j in stretch.blocks():
+            deviation = row[j] - mean[j]
+            sizes.value += deviation * deviation * rarity[j]
+        size.value += sizes.value.reduce("fadd")
+    return size.value <= 1
+
+
+@vectorised
+def tally(row: Array, mean: Array, sums: Array) -> None:
+    for j in blocks(row.size):
         deviation = row[j] - mean[j]
-        sums[SUM, j] += deviation
-        sums[SQUARES, j] += deviation * deviation
-    sums[COUNT, 0] += 1
+        sums[SUM][j] += deviation
+        sums[SQUARES][j] = deviation.call("fmuladd", deviation, sums[SQUARES][j])
+    sums[COUNT][0] += 1
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"}, error_model="numpy", forceinline=True)
+@inlined
 def admit(row: np.ndarray, group: int, scaling: Scaling, block: np.ndarray, counts: bool) -> bool:
     """Whether the row is of a usual size. If it ``counts``, it joins the block's statistics."""
-    mean, rarity = scaling.mean[group], scaling.rarity[group]
+    mean = scaling.mean[group]
     if math.isnan(mean[0]):  # the group's first row: deviations from it keep a large offset exact
-        for j in range(len(row)):
-            mean[j] = row[j]
-    size = 0.0
-    for j in range(len(row)):
-        size += (row[j] - mean[j]) ** 2 * rarity[j]
+        copy(mean, row)
+    usual = is_usual(row, mean, scaling.rarity[group])
     if counts:
-        tally(row, mean, block[USUAL if size <= 1 else OUTLIER, group])
-    return size <= 1
+        tally(row, mean, block[USUAL if usual else OUTLIER, group])
+    return usual
 
 
-@njit(cache=True)
+@entry_point
 def survey(parts: Parts, scaling: Scaling, block: np.ndarray) -> None:
     """Gather statistics, and present nothing."""
-    for i, group in enumerate(parts.groups):
-        if group != ABSENT:
-            admit(parts.values[i], group, scaling, block, True)
+    for i in range(len(parts.groups)):
+        if parts.groups[i] != ABSENT:
+            admit(parts.values[i], parts.groups[i], scaling, block, True)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract", "nnan"}, error_model="numpy", forceinline=True)
-def spread_of(sample: np.ndarray, power_limit: float, channel_limit: float) -> int:
-    """The m that brings a sample inside both limits."""
-    power, beyond = 0.0, 0.0
-    for j in range(len(sample)):
-        power += sample[j] ** 2
-        beyond += abs(sample[j]) > channel_limit
-    if power <= power_limit and not beyond:
-        return 1
-    excess = max(math.sqrt(power / power_limit), np.abs(sample).max() / channel_limit)
-    return math.ceil(min(excess, 2.0**60))
+@vectorised
+def standardise(row: Array, mean: Array, gain: Array, sample: Array) -> None:
+    for j in blocks(row.size):
+        sample[j] = (row[j] - mean[j]) * gain[j]
 
 
-@njit(cache=True, error_model="numpy", forceinline=True)
-def emit(sample: np.ndarray, unit: float, out: np.ndarray) -> None:
-    for j in range(len(sample)):
-        out[j] = np.rint(sample[j] * unit) if unit else sample[j]
+@vectorised
+def add_noise(sample: Array, sizes: Array, signs: Array) -> None:
+    for j in blocks(sample.size):
+        sample[j] += sizes[j].call("copysign", signs[j] - 0.5)
 
 
-@njit(cache=True)
+@vectorised
+def shrink(sample: Array, power_limit: Lanes, channel_limit: Lanes) -> Lanes:
+    """Divide by the m that brings a sample inside both limits, and return it."""
+    power, peak, spread = (
+        Cell(as_lanes(0, FLOAT)),
+        Cell(as_lanes(0, FLOAT)),
+        Cell(as_lanes(1, FLOAT)),
+    )
+    for stretch in stretches(sample.size):
+        powers, peaks = (Cell(as_lanes(0, FLOAT).spread(stretch.width)) for _ in range(2))
+        for j in stretch.blocks():
+            powers.value += sample[j] * sample[j]
+            peaks.value = larger(peaks.value, sample[j].call("fabs"))
+        power.value += powers.value.reduce("fadd")
+        peak.value = larger(peak.value, peaks.value.reduce("fmax"))
+    with when((power.value > power_limit) | (peak.value > channel_limit), likely=False):
+        excess = larger((power.value / power_limit).call("sqrt"), peak.value / channel_limit)
+        spread.value = excess.call("minnum", 2.0**60).call("ceil")
+        for j in blocks(sample.size):
+            sample[j] /= spread.value
+    return spread.value
+
+
+def larger(first: Lanes, second: Lanes) -> Lanes:
+    return where(first > second, first, second)
+
+
+@vectorised
+def emit(sample: Array, unit: Lanes, out: Array) -> None:
+    for j in blocks(sample.size):
+        out[j] = sample[j] if out.kind == FLOAT else (sample[j] * unit).call("rint")
+
+
+@inlined
 def defer(sample: np.ndarray, group: int, copies: int, backlog: Backlog) -> bool:
     """Put all copies but one in a free slot, if there is one."""
     for slot in range(len(backlog.sources)):
         if not backlog.sources[slot, LEFT]:
-            for j in range(len(sample)):
-                backlog.samples[slot, j] = sample[j]
+            copy(backlog.samples[slot], sample)
             source = backlog.sources[slot]
             source[GROUP], source[COPIES], source[LEFT] = group, copies, copies - 1
             return True
     return False
 
 
-@njit(cache=True, error_model="numpy")
+@entry_point
 def encode(
     parts: Parts,
     signs: np.ndarray,
@@ -123,29 +174,25 @@ def encode(
     unit: float,
     samples: np.ndarray,
     sources: np.ndarray,
+    sample: np.ndarray,
 ) -> tuple[int, int]:
     """Fill ``samples`` from part ``start`` on; return the next part, and how many were filled.
 
     ``sources`` receives each sample's group and number of copies. ``signs`` holds the ridge's
-    noise, if there is a ridge.
+    noise, if there is a ridge. ``sample`` is room for one, in floats.
     """
-    n, filled = parts.values.shape[1], 0
-    sample = np.empty(n)
+    filled = 0
     for i in range(start, len(parts.groups)):
         if filled + SAMPLES_A_PART > len(samples):
             return i, filled
         row, group = parts.values[i], parts.groups[i]
         if group == ABSENT or not admit(row, group, scaling, block, counts):
             continue
-        mean, gain = scaling.mean[group], scaling.gain[group]
-        for j in range(n):
-            sample[j] = (row[j] - mean[j]) * gain[j]
+        standardise(row, scaling.mean[group], scaling.gain[group], sample)
         if len(signs):
-            for j in range(n):
-                sample[j] += math.copysign(scaling.ridge[group, j], signs[i, j] - 0.5)
-        spread, copies, now = spread_of(sample, scaling.power_limit, scaling.channel_limit), 1, 1
+            add_noise(sample, scaling.ridge[group], signs[i])
+        spread, copies, now = shrink(sample, scaling.power_limit, scaling.channel_limit), 1, 1
         if spread > 1:
-            sample /= spread
             copies = min(spread, SPREAD_MAX) ** 2  # past that, a sample counts for less
             now = 1 if defer(sample, group, copies, backlog) else copies
         for _ in range(now):
@@ -157,7 +204,26 @@ def encode(
             if backlog.sources[slot, LEFT]:
                 backlog.sources[slot, LEFT] -= 1
                 emit(backlog.samples[slot], unit, samples[filled])
-                for column in (GROUP, COPIES):
-                    sources[filled, column] = backlog.sources[slot, column]
+                copy(sources[filled], backlog.sources[slot, :LEFT])
                 filled += 1
     return len(parts.groups), filled
+
+
+def encoded(
+    parts: Parts,
+    statistics: Statistics,
+    form: SampleForm,
+    counts: bool,
+    backlog: Backlog = NO_BACKLOG,
+    signs: np.ndarray = NO_SIGNS,
+) -> Iterator[tuple[np.ndarray, NDArray[np.int32]]]:
+    """The parts as samples, and each sample's group and copies; usually in one batch."""
+    (n_parts, n), scaling, block = parts.values.shape, statistics.scaling, statistics.block
+    room, sample, done = n_parts + 2 * SAMPLES_A_PART, np.empty(n), 0
+    while done < n_parts:
+        samples: np.ndarray = np.empty((room, n + form.spare_channels), form.dtype)
+        sources = np.empty((room, 2), np.int32)
+        done, filled = encode(
+            parts, signs, done, scaling, block, counts, backlog, form.unit, samples, sources, sample
+        )
+        yield samples[:filled], sources[:filled]

@@ -4,17 +4,15 @@ Scales and rates change only at checkpoints, which fall at fixed counts of rows.
 that the stream is cut into calls changes nothing.
 """
 
-from collections.abc import Iterator
-
 import numpy as np
 from numpy.typing import NDArray
 
 from loihi_eig.arrays import Floats
-from loihi_eig.learning import encoder, moments
+from loihi_eig.learning import moments
 from loihi_eig.learning.averaging import Span, Window, joined
 from loihi_eig.learning.change import ChangeDetector
 from loihi_eig.learning.chip_network import ChipNetwork
-from loihi_eig.learning.encoder import Backlog, Parts, SampleForm
+from loihi_eig.learning.encoder import NO_SIGNS, Backlog, Parts, SampleForm, encoded
 from loihi_eig.learning.float_network import FloatNetwork
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.moments import Moments
@@ -34,8 +32,6 @@ SILENT_WHITENED = 3e-3
 COLLAPSED = 0.1
 SILENT_SOURCE = 1e-2  # FOBI's sources differ far less than principal components do
 LATERAL_MAX = 12.0  # an ordered network's lateral weights cancel overlaps, which are below 1
-NO_BACKLOG = Backlog.empty(0)
-NO_SIGNS = np.empty((0, 0))
 
 
 class Learner:
@@ -112,34 +108,16 @@ class Learner:
         self.statistics.set_ridge()
         self.is_stream = False
 
-    def encoded(
-        self, parts: Parts, signs: Floats, counts: bool, backlog: Backlog, form: SampleForm
-    ) -> Iterator[tuple[np.ndarray, NDArray[np.int32]]]:
-        """The parts as samples, and each sample's group and copies; usually in one batch."""
-        scaling, block, n_parts = self.statistics.scaling, self.statistics.block, len(parts.groups)
-        room, done = n_parts + 2 * encoder.SAMPLES_A_PART, 0
-        while done < n_parts:
-            samples: np.ndarray = np.empty(
-                (room, sum(self.layout.views) + form.spare_channels), form.dtype
-            )
-            sources = np.empty((room, 2), np.int32)
-            done, filled = encoder.encode(
-                parts, signs, done, scaling, block, counts, backlog, form.unit, samples, sources
-            )
-            yield samples[:filled], sources[:filled]
-
     def standardise(self, parts: Parts) -> tuple[Floats, NDArray[np.int32]]:
         """Encode in floats, with no ridge, and leave the statistics alone."""
-        samples, sources = zip(
-            *self.encoded(parts, NO_SIGNS, False, NO_BACKLOG, SampleForm()), strict=True
-        )
+        samples, sources = zip(*encoded(parts, self.statistics, SampleForm(), False), strict=True)
         return np.vstack(samples), np.vstack(sources)
 
     def learn(self, parts: Parts, n_rows: int) -> None:
         """Present the parts of ``n_rows`` rows, which must not run past the checkpoint."""
         signs = self.ridge_rng.random(parts.values.shape) if self.statistics.ridge else NO_SIGNS
-        for samples, sources in self.encoded(
-            parts, signs, self.is_stream, self.backlog, self.network.form
+        for samples, sources in encoded(
+            parts, self.statistics, self.network.form, self.is_stream, self.backlog, signs
         ):
             if len(samples):
                 signals = self.network.run(samples, self.gates(sources))

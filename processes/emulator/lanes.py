@@ -51,6 +51,7 @@ class Lanes:
 
     __add__, __sub__ = _operator("add", "fadd"), _operator("sub", "fsub")
     __mul__ = _operator("mul", "fmul")
+    __truediv__ = _operator("sdiv", "fdiv")
     __lshift__, __rshift__ = _operator("shl"), _operator("ashr")
     __and__, __or__ = _operator("and_"), _operator("or_")
     __eq__, __ne__, __lt__, __le__, __gt__, __ge__ = map(
@@ -87,7 +88,11 @@ class Lanes:
         return _call(name, values[0].type, values)
 
     def reduce(self, name: str) -> "Lanes":
-        return _call(f"vector.reduce.{name}", self.kind, [self.value]) if self.width else self
+        """One of LLVM's reductions, in any order."""
+        if not self.width:
+            return self
+        values = [FLOAT(0)] * (name == "fadd") + [self.value]
+        return _call(f"vector.reduce.{name}", self.kind, values)
 
     def count(self) -> "Lanes":
         """How many lanes are true."""
@@ -110,11 +115,12 @@ def _alike(first: Lanes, *others: Any, width: int = 0) -> list[ir.Value]:
 
 
 def _call(name: str, result: ir.Type, values: list[ir.Value]) -> Lanes:
-    builder, first = _builder.get(), Lanes(values[0])
-    suffix = f"v{first.width}" * bool(first.width) + first.kind.intrinsic_name
+    builder, last = _builder.get(), Lanes(values[-1])
+    suffix = f"v{last.width}" * bool(last.width) + last.kind.intrinsic_name
     signature = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
-    return Lanes(builder.call(function, values))
+    flags = ("reassoc", "nnan") if last.kind == FLOAT and result == FLOAT else ()
+    return Lanes(builder.call(function, values, fastmath=flags))
 
 
 def as_lanes(number: Any, kind: ir.Type = INT64) -> Lanes:
@@ -173,6 +179,10 @@ class Array:
     shape: tuple[Lanes, ...]
 
     @property
+    def kind(self) -> ir.Type:
+        return self.address.type.pointee
+
+    @property
     def size(self) -> Lanes:
         size = as_lanes(1)
         for length in self.shape:
@@ -191,7 +201,7 @@ class Array:
 
     def _pointer(self, index: Any) -> ir.Value:
         start, width = index if isinstance(index, Block) else (index, 0)
-        pointer_type = _type(self.address.type.pointee, width).as_pointer()
+        pointer_type = _type(self.kind, width).as_pointer()
         return _builder.get().bitcast(self.after(start).address, pointer_type)
 
     def __getitem__(self, index: Any) -> Any:
@@ -201,7 +211,7 @@ class Array:
 
     def __setitem__(self, index: Any, new: Any) -> None:
         width = index.width if isinstance(index, Block) else 0
-        value = as_lanes(new, self.address.type.pointee).spread(width).value
+        value = as_lanes(new, self.kind).spread(width).value
         _builder.get().store(value, self._pointer(index), align=1)
 
 
