@@ -175,7 +175,7 @@ def saturates_evenly(dw: tuple[Product, ...]) -> bool:
     """Whether the last constants clamp the sum on every epoch on which it can change."""
     ending = runs(dw)[-1]
     is_skipped = ending[0].dependency != "u0" and len({p.dependency for p in dw}) > 1
-    if ending[0].factors or ending[0].dependency[0] != "u" or is_skipped:
+    if ending[0].factors or is_skipped:
         return False
     _, *ends = compose_constants(ending)
     return not any(end % (chip.WEIGHT_STEP << chip.FRACTION_BITS) for end in ends)

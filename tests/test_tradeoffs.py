@@ -50,7 +50,7 @@ def test_every_task_learns_from_its_share_of_a_stream(task, every):
     )
     assert updates(sparse) <= updates(plain) / every
     assert case.error(sparse.components_) < 1e-3 * every
-    limits.check_state(sparse._learner.network.state)
+    limits.check(sparse._learner.network.circuit, sparse._learner.network.state)
 
 
 def test_a_rhythm_in_the_stream_hides_nothing():

@@ -14,7 +14,7 @@ from loihi_eig.learning.schedule import PEAK_MARGIN, Pace
 from loihi_eig.learning.weights import Weights, initial_whitening
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes import principal_neurons as principal
-from loihi_eig.processes.circuit import Circuit, Integers, State
+from loihi_eig.processes.circuit import Integers, State
 from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
 from loihi_eig.processes.input_neurons import PULSE_BITS, gate_payload
 from loihi_eig.processes.input_neurons import R as INPUT
@@ -64,7 +64,7 @@ class ChipNetwork(RunningCircuit):
 
     def build(self) -> None:
         self.circuit, self.runner = eigen_circuit(self.layout, self.setting), None
-        limits.check(with_clocked_carry(self.circuit) if self.setting.is_sparse else self.circuit)
+        limits.check(self.circuit)
 
     @property
     def formats(self) -> dict[str, Precision]:
@@ -249,17 +249,6 @@ class ChipNetwork(RunningCircuit):
 
     def frozen(self, weights: Weights) -> FrozenChipNetwork:
         return FrozenChipNetwork(self.layout, weights, self.whitening(), self.hardware)
-
-
-def with_clocked_carry(circuit: Circuit) -> Circuit:
-    """The checker knows dw's closing constants only on a clock. They do the same on y0 if, as
-    here, all of dw hangs on it."""
-    projections = list(circuit.projections)
-    for index, projection in enumerate(projections):
-        if rule := projection.rule:
-            dw = tuple(product._replace(dependency="u0") for product in rule.dw)
-            projections[index] = projection._replace(rule=rule._replace(dw=dw))
-    return circuit._replace(projections=tuple(projections))
 
 
 def trace_gain(precision: Precision, pre_bits: int) -> float:

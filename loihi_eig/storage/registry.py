@@ -53,6 +53,7 @@ from loihi_eig.processes import (
     plasticity,
     principal_neurons,
     rules,
+    sparse_neurons,
 )
 from loihi_eig.reference import interneurons, network, neurons
 
@@ -151,6 +152,9 @@ NEURONS: dict[str, circuit.NeuronModel] = {
     "oja": oja_neurons.OJA,
     "principal": principal_neurons.PRINCIPAL,
     "relay": input_neurons.RELAY,
+    "sparse_principal": sparse_neurons.SPARSE_PRINCIPAL,
+    "sparse_relay": sparse_neurons.SPARSE_RELAY,
+    "sparse_whitening": sparse_neurons.SPARSE_WHITENING,
     "whitening": input_neurons.WHITENING,
 }
 
