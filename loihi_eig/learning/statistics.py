@@ -24,6 +24,7 @@ APICAL_POWER = 4.0  # of a view that skips whitening: even in one channel, 4σ i
 FADED = 1 / 16  # a stream this far below its mean power has changed, if it stays there
 DRIFTED = 4.0  # so has one this far above or below it, if it stays much longer:
 DRIFT_ROWS = 8192  # this long at first, and twice as long each time, as it may swing to and fro
+STEADY_ROWS = 2048  # fewer set no scale to drift from, and are soon outweighed
 
 
 class Scaling(NamedTuple):
@@ -192,7 +193,7 @@ class Statistics:
         weights = self.scaling.gain[BACKGROUND] ** 2
         power, steady = averages(block)[1][BACKGROUND] @ weights, self.steady_variance @ weights
         is_off = power > 0 and not steady / DRIFTED <= power <= steady * DRIFTED
-        self.drifted_rows = (self.drifted_rows + rows) * is_off
+        self.drifted_rows = (self.drifted_rows + rows) * (is_off and so_far >= STEADY_ROWS)
         has_drifted = bool(self.drifted_rows > max(self.drift_limit, so_far / 8))
         self.drift_limit *= 1 + has_drifted
         return has_drifted
