@@ -146,3 +146,10 @@ def test_watchers_are_told_of_every_row(name):
             model.partial_fit(*data)
     model.partial_fit(*data)
     assert (sum(outer), sum(inner)) == (5300, 300)
+
+
+def test_a_copy_taken_during_fit_goes_on_as_a_stream():
+    model, copies = PCA(n_presentations=500, random_state=0), []
+    with watching(lambda rows: copies.append(copy.deepcopy(model))):
+        model.fit(X)
+    np.testing.assert_allclose(copies[-2].partial_fit(X + 1).mean_, X.mean(axis=0) + 0.5)

@@ -20,6 +20,7 @@ from loihi_eig.processes.networks import Layout
 # fit gives up after so many rows, or rows times whitening synapses; but not within the first pass.
 PRESENTATIONS_MAX, WORK_MAX = 2**23, 4e11
 SAMPLE_ROWS = 2048
+SLOW_CHUNK_ROWS = 1024  # the most that Ctrl-C can undo
 WATCHERS: ContextVar[tuple[Callable[[int], object], ...]] = ContextVar("watchers", default=())
 
 
@@ -83,6 +84,8 @@ class Trainer:
     def rows_to_pause(self) -> int:
         learner = self.learner
         count = min(learner.chunk_rows, learner.rows_to_checkpoint)
+        if self.is_slow:
+            count = min(count, SLOW_CHUNK_ROWS)
         if self.pause_every:
             return min(count, self.pause_every - learner.n_rows % self.pause_every)
         return count
@@ -124,6 +127,7 @@ class Trainer:
             raise
 
     def stream(self, rows: Rows) -> None:
+        self.learner.is_stream = True  # even if it was saved in the middle of a fit
         with self.interrupt:
             while self.done < rows.n_rows:
                 count = min(rows.n_rows - self.done, self.rows_to_pause())
