@@ -1,6 +1,6 @@
 """``loihi-eig fit``."""
 
-import json
+import ast
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from loihi_eig.arrays import Floats
 from loihi_eig.cli.choosing import Choice, remembered_views
 from loihi_eig.cli.gathering import Gathering, check_choice
 from loihi_eig.cli.messages import INTERRUPTED, OPTIONS, progress, say
-from loihi_eig.cli.samples import MARK, Samples
+from loihi_eig.cli.samples import Samples
 from loihi_eig.cli.tasks import Task
 from loihi_eig.learning.interruption import HeldInterrupt
 from loihi_eig.learning.training import PRESENTATIONS_MAX, SAMPLE_ROWS, watching
@@ -34,9 +34,9 @@ def parsed(assignments: Sequence[str]) -> dict[str, Any]:
         if not is_pair:
             raise ValueError(f"--set {assignment} has no value. Write --set NAME=VALUE.")
         try:
-            value = json.loads(text.lower().replace("none", "null").replace("-.", "-0."))
-        except ValueError:
-            value = float(text) if text.replace(".", "", 1).isdecimal() else text
+            value = ast.literal_eval(text.capitalize())
+        except (ValueError, SyntaxError):
+            value = text
         settings[name.strip().replace("-", "_")] = value
     return settings
 
@@ -48,12 +48,12 @@ def run(task: Task, choice: Choice, settings: dict[str, Any], output: Path, resu
     check_choice(task, choice, has_second_view=saved.notes.get("one_file", False))
     data = Gathering(task, choice, remembered_views(saved) if resume else [])
     samples, seen = data.samples(), getattr(model, "n_samples_seen_", 0)
-    if not resume and "n_components" not in settings and task.estimator != "NonnegativeSM":
+    if not resume and "n_components" not in settings:
         fit_default_to(model, min(samples.widths))
     names = vars(model).pop("feature_names_in_", data.feature_names)  # it is fed bare arrays
 
-    goal = model.n_presentations if model.n_presentations != "auto" else None
-    goal, is_stopped = goal if goal and goal > seen else None, False
+    wish, is_stopped = model.n_presentations, False
+    goal = wish if wish != "auto" and wish > seen else None
     try:
         with progress("Learning", goal and goal - seen) as bar, watching(bar.update):
             (learn_on if resume else learn)(model, samples, goal)
@@ -103,6 +103,7 @@ def configure(model: Any, settings: dict[str, Any]) -> None:
 
 
 def fit_default_to(model: Any, n_channels: int) -> None:
+    """The default of two components would refuse a file with one channel."""
     if (getattr(model, "n_components", None) or 0) > n_channels:
         model.set_params(n_components=n_channels)
 
@@ -138,22 +139,19 @@ def learn_on(model: Any, samples: Samples, goal: int | None) -> None:
     pieces, start = samples.pieces(shuffler(model)), model.n_samples_seen_
     if goal or samples.task.keeps_order:  # STDP's field may drift for ever
         return present(model, samples, pieces, goal or start + max(samples.n_rows, ROUND_ROWS))
-    probe = samples.first(SAMPLE_ROWS)[:, : model.components_.shape[1] or MARK]
+    probe = samples.first(SAMPLE_ROWS)[:, : model.components_.shape[1]]
     probe = (probe - probe.mean(axis=0)).T
     seen, agreements = start, 0
     while seen < start + samples.n_rows or (
         agreements < AGREEMENTS and seen < start + PRESENTATIONS_MAX
     ):
         before = model.components_ @ probe
-        present(model, samples, pieces, seen := seen + rounded_up(seen // 2, samples))
+        seen += max(seen // 2, ROUND_ROWS, min(samples.n_rows, samples.piece_rows))
+        present(model, samples, pieces, seen)
         agreements = (agreements + 1) * stands_still(model, before, model.components_ @ probe)
     model.converged_ = agreements >= AGREEMENTS
     if not model.converged_:
         say(f"Warning: The weights had not settled after {seen:,} rows. Try another -k.")
-
-
-def rounded_up(n_rows: int, samples: Samples) -> int:
-    return max(n_rows, ROUND_ROWS, min(samples.n_rows, samples.piece_rows))
 
 
 def stands_still(model: Any, before: Floats, after: Floats) -> bool:

@@ -45,7 +45,10 @@ def as_options(message: object) -> str:
 
 def cause_of(error: Exception) -> str:
     if hasattr(error, "format_message"):  # a mistake in the command itself
-        return error.format_message()
+        message = error.format_message()
+        return message + ". Give one FILE, and join lists by commas." * (
+            "extra argument" in message
+        )
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror}."
     if isinstance(error, ValueError | OSError | ImportError | RuntimeError):

@@ -10,7 +10,7 @@ from loihi_eig.cli.tasks import Task
 from loihi_eig.files.spool import Spool
 
 PIECE_ROWS, PIECE_VALUES = 2**19, 2**26  # at most
-RUN_ROWS = 8  # that stay together in a shuffle, where neighbours matter
+RUN_ROWS = 8  # that stay together in a shuffle, on average, where neighbours matter
 CALL_ROWS = 2**13  # a small file's passes are joined up to this
 MARK = -1  # the last column: a row's group, or whether it starts an episode
 
@@ -64,7 +64,8 @@ class Samples:
             shares.append(np.linspace(start, stop, len(starts) + 1).astype(int))
         while True:
             for i in range(len(starts)):
-                yield self.shuffled(np.vstack([self.share(*s[i : i + 2]) for s in shares]), rng)
+                rows = np.vstack([self.share(*edges[i : i + 2]) for edges in shares])
+                yield self.shuffled(rows, rng, is_cut=True)
 
     def share(self, start: int, stop: int) -> Floats:
         rows = self.spool.read(start, stop)
@@ -72,12 +73,15 @@ class Samples:
             rows[:1, MARK] = 1
         return rows
 
-    def shuffled(self, rows: Floats, rng: np.random.Generator) -> Floats:
+    def shuffled(self, rows: Floats, rng: np.random.Generator, is_cut: bool = False) -> Floats:
+        """Where neighbours matter, the rows are cut into short episodes, and those are shuffled."""
         if not self.task.has_episodes:
             return rows[rng.permutation(len(rows))]
-        starts = np.arange(-rng.integers(RUN_ROWS), len(rows), RUN_ROWS)
-        order = (rng.permutation(starts)[:, None] + np.arange(RUN_ROWS)).ravel()
-        order = order[(order >= 0) & (order < len(rows))]
+        starts = rows[:, MARK] == 1
+        if not is_cut:  # at random, or a rhythm in the data could fall in with the cuts
+            starts |= rng.random(len(rows)) < 1 / RUN_ROWS
+        starts[0] = True
+        order = np.argsort(rng.permutation(starts.sum())[np.cumsum(starts) - 1], kind="stable")
         rows = rows[order]
-        rows[(np.diff(order, prepend=order[0]) != 1), MARK] = 1
+        rows[:, MARK] = starts[order]
         return rows

@@ -32,7 +32,8 @@ def run(path: Path, choice: Choice, keep: Sequence[str], backend: str | None, ou
     vars(model).pop("feature_names_in_", None)  # the columns are matched by now
     model.set_output(transform="default").set_params(backend=backend or model.backend)
 
-    names = list(model.get_feature_names_out())
+    if not (names := list(model.get_feature_names_out())):
+        raise ValueError(f"{path} has kept no component. Fit again, with a lower min_correlation.")
     header = [sources[0].names[i] or f"column{i + 1}" for i in kept_columns] + names
     header += [f"{name}_second" for name in names] * (len(views) - 1)
     size, n_rows = min(source.chunk_rows for source in sources), 0

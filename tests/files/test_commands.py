@@ -172,6 +172,7 @@ def test_help_names_every_command():
         ("fit pca data.csv -o .", "is a folder", 2),
         ("fit svd data.csv -o m.npz", "none of pca", 2),
         ("fit pca data.csv -o m.npz --missing zero", "--missing", 2),
+        ("fit pca data.csv -o m.npz --columns a b", "by commas", 2),
         ("fit pca absent.csv -o m.npz", "does not exist", 1),
         ("fit pca data.csv -o m.npz -k 7", "-k 7, but the data has only 6", 1),
         ("fit pca data.csv -o m.npz --ridge 1", "PCA takes no --ridge", 1),
