@@ -16,6 +16,7 @@ from loihi_eig.files.source import Options
 
 SPACES = " "
 DELIMITERS = (",", "\t", ";", "|", SPACES)
+EVEN_NAMES = 6  # so many evenly rising whole numbers are no chance
 COMMENT = re.compile(r"#(\s|$)")
 
 
@@ -138,18 +139,25 @@ class Grid:
         return header
 
     def counts_columns(self, line: Line) -> bool:
-        """Whether it is a header such as 0,1,2 or 400,410,420, above rows that are nothing like."""
+        """Whether it is a header such as 0,1,2 or 400,410,420. A row of data may look the same."""
         cells = [cell for cell in line.cells if is_number(cell)]
-        below = self.numeric_cells(self.body[-1])
-        if not all(map(str.isdecimal, cells)) or all(re.fullmatch(r"-?\d*", c) for c in below):
+        if not all(map(str.isdecimal, cells)):
             return False
-        if cells == ["0", "1"]:
+        steps = set(np.diff([float(cell) for cell in cells]))
+        if len(steps) != 1 or min(steps) <= 0:
+            return False
+        is_count = cells[:2] == ["0", "1"]
+        below = self.numeric_cells(self.body[-1])
+        stands_out = not all(re.fullmatch(r"-?\d*", cell) for cell in below)
+        signs = [is_count, stands_out, len(cells) > 2]
+        if all(signs) or (stands_out and len(cells) >= EVEN_NAMES):
+            return True
+        if sum(signs) == 2:
             raise ValueError(
                 f"row {line.number} may be data or the columns' names. Say which with --header 0 "
                 f"or --header {line.number}."
             )
-        steps = set(np.diff([float(cell) for cell in cells]))
-        return len(cells) > 2 and len(steps) == 1 and steps.pop() > 0
+        return False
 
     def has_decimal_commas(self) -> bool:
         """Whether one name above rows such as 1,5 leaves it open how many columns there are."""
