@@ -66,6 +66,14 @@ def test_generalised_problems(task, seed):
     assert_solves(case, binary(case, seed, n_presentations=60_000).fit(*case.data), 5e-3, 0.99)
 
 
+def test_rounding_acts_as_a_ridge_on_collinear_channels():
+    """Its variance is ¼ of a level², where 30 levels are 3.5 deviations."""
+    case = problems.generated_cca(0, 20_000, n=2, k=1, cond=1e6, gap=0.3)
+    ridged = problems.cca_of(*case.data, 1, ridge=(3.5 / 30) ** 2 / 4)
+    filters = binary(case).fit(*case.data).components_
+    assert ridged.error(filters) < 0.02 < case.error(filters)
+
+
 @pytest.mark.parametrize("share", [0.1, 0.9])
 def test_groups_of_unequal_size(share):
     pair = SMALL["generalized"](0, 20_000)
