@@ -1,6 +1,7 @@
 """What the command says on stderr: remarks, progress, and errors of one line."""
 
 import re
+import sys
 import warnings
 from typing import Any
 
@@ -22,7 +23,7 @@ VIEWS = {"X": "the data", "Xi": "the data", "Y": "the second view", "Xb": "the s
 
 def say(*lines: str) -> None:
     for line in lines:
-        typer.echo(printable(line), err=True)
+        tqdm.write(printable(line), sys.stderr)  # on a line of its own, even under a progress bar
 
 
 def printable(text: str) -> str:
