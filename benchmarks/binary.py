@@ -1,7 +1,4 @@
-"""The figures of docs/binary.md. Name the tables to make: pca, generalized, options.
-
-All of them take about a quarter of an hour.
-"""
+"""The figures of docs/binary.md. Name the tables to make: pca, generalized, options."""
 
 import sys
 import warnings
@@ -63,8 +60,7 @@ def generalized() -> None:
     for name in "cca", "sfa":
         generate = getattr(problems, f"generated_{name}")
         measure(f"{name}, cond 10", partial(generate, cond=10), 2)
-        for cond in 100, 1000:
-            measure(f"{name}, cond {cond}", partial(generate, cond=cond), 1, n_presentations=10**6)
+        measure(f"{name}, cond 100", partial(generate, cond=100), 1, n_presentations=10**6)
     measure("contrastive, cond 10", partial(problems.generated_contrastive, cond=10), 1)
     measure("digit halves", problems.digit_halves, 1, **FIXED)
 

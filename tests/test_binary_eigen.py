@@ -12,6 +12,7 @@ from sklearn.datasets import load_breast_cancer
 import problems
 from loihi_eig import PCA, SFA, ContrastivePCA
 from loihi_eig.binary import code
+from loihi_eig.binary.scout import least_variance
 from loihi_eig.processes import binary_eigen, chip, limits
 from loihi_eig.reference import exact
 from tasks import SMALL, assert_same_model, rows_of
@@ -66,12 +67,25 @@ def test_generalised_problems(task, seed):
     assert_solves(case, binary(case, seed, n_presentations=60_000).fit(*case.data), 5e-3, 0.99)
 
 
-def test_rounding_acts_as_a_ridge_on_collinear_channels():
-    """Its variance is ¼ of a level², where 30 levels are 3.5 deviations."""
-    case = problems.generated_cca(0, 20_000, n=2, k=1, cond=1e6, gap=0.3)
-    ridged = problems.cca_of(*case.data, 1, ridge=(3.5 / 30) ** 2 / 4)
-    filters = binary(case).fit(*case.data).components_
-    assert ridged.error(filters) < 0.02 < case.error(filters)
+@pytest.mark.parametrize("make_case", [problems.generated_cca, problems.generated_sfa])
+@pytest.mark.parametrize(("n", "cond"), [(2, 1e6), (10, 1e4)])
+def test_collinear_channels_are_refused(make_case, n, cond):
+    case = make_case(0, 3000, n=n, k=1, cond=cond)
+    with pytest.raises(ValueError, match=r"nearly collinear.*ridge=0\.02"):
+        binary(case).fit(*case.data)
+
+
+def test_a_ridge_admits_collinear_channels():
+    data = problems.generated_cca(0, 20_000, n=2, k=1, cond=1e6, gap=0.3).data
+    case = problems.cca_of(*data, 1, ridge=0.02)
+    assert_solves(case, binary(case).fit(*data), 2e-3)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_the_scout_finds_the_least_variance(seed):
+    X = problems.generated_cca(seed, 2000, n=8, cond=100).data[0]
+    least = np.linalg.eigvalsh(np.corrcoef(X.T))[0]
+    assert least <= least_variance(np.c_[X, np.ones(2000)], 3.5, 32) <= 1.5 * least
 
 
 @pytest.mark.parametrize("share", [0.1, 0.9])

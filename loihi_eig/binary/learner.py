@@ -7,13 +7,15 @@ import numpy as np
 
 from loihi_eig.arrays import Floats
 from loihi_eig.binary.network import BinaryNetwork, settled
+from loihi_eig.binary.scout import least_variance
 from loihi_eig.learning.encoder import ABSENT, Parts
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.moments import Moments
 from loihi_eig.learning.schedule import JITTER, Schedule
-from loihi_eig.learning.statistics import inverse_root
+from loihi_eig.learning.statistics import BACKGROUND, inverse_root
 from loihi_eig.learning.whitening import WhiteningPhase
+from loihi_eig.processes.circuit import Integers
 from loihi_eig.processes.networks import Layout
 from loihi_eig.validation import check_rank
 
@@ -23,6 +25,7 @@ HOLD = 400  # loads of rows, before PCA's rates fall
 BLOCK_MAX = 8192  # rows: how long ON and OFF weights may drift before they are averaged
 DRIFT_TIME = 4.0  # Σ η: how long the gated rule's M may drift before it is folded into W
 IMBALANCE_MAX, PRIOR_ROWS = 1.75, 64  # of two groups; and the rows of each that are assumed
+VARIANCE_MIN = 0.02  # of any direction of B, in channels': six times the dither's
 INPUT_RANGE = 3.5  # deviations of the widest channel. A larger row is spread over copies.
 
 
@@ -53,6 +56,22 @@ class BinaryLearner(Learner):
         super().know()
         if not self.statistics.variance.any():  # the network would learn its own dither
             check_rank(self.layout.n_outputs, 0, "X")
+
+    def standardise(self, parts: Parts) -> tuple[Floats, Integers]:
+        samples, sources = super().standardise(parts)
+        if self.layout.whitened and not (self.is_stream or self.n_rows):  # fit's first sample
+            self.check_conditioning(samples[self.roles[sources[:, 0], BACKGROUND] == 1])
+        return samples, sources
+
+    def check_conditioning(self, samples: Floats) -> None:
+        """The dither is a ridge, so it would silently change an answer that needs less."""
+        for view in self.layout.slices if self.statistics.ridge < VARIANCE_MIN else ():
+            if (variance := least_variance(samples[:, view], INPUT_RANGE, STEPS)) < VARIANCE_MIN:
+                raise ValueError(
+                    f"Some channels are nearly collinear: one direction has {variance:.1g} of a "
+                    f"channel's variance, and binary spikes resolve {VARIANCE_MIN}. "
+                    f"Use spikes='graded', or ridge={VARIANCE_MIN}, or drop such channels."
+                )
 
     def learn(self, parts: Parts, n_rows: int) -> None:
         """Leave out rows of a group that far outnumbers the other, as ρ has a narrow range."""
