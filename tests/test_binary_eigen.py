@@ -15,6 +15,7 @@ from loihi_eig.binary import code
 from loihi_eig.binary.scout import least_variance
 from loihi_eig.processes import binary_eigen, chip, limits
 from loihi_eig.reference import exact
+from loihi_eig.reference.metrics import subspace_error
 from tasks import SMALL, assert_same_model, rows_of
 
 TASKS = ["pca", "cca", "sfa", "contrastive", "generalized"]
@@ -76,9 +77,12 @@ def test_collinear_channels_are_refused(make_case, n, cond):
 
 
 def test_a_ridge_admits_collinear_channels():
+    """fit judges by the scores. Weights that hardly reach them take longer to settle."""
     data = problems.generated_cca(0, 20_000, n=2, k=1, cond=1e6, gap=0.3).data
     case = problems.cca_of(*data, 1, ridge=0.02)
-    assert_solves(case, binary(case).fit(*data), 2e-3)
+    filters = binary(case).fit(*data).components_
+    assert subspace_error(filters, case.answer(), exact.cca(*data).B) <= 2e-3
+    assert_solves(case, binary(case, n_presentations=200_000).fit(*data), 2e-3)
 
 
 @pytest.mark.parametrize("seed", range(3))
