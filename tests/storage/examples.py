@@ -22,7 +22,8 @@ ESTIMATORS = {
 class Example(NamedTuple):
     estimator: str
     backend: str
-    spikes: str | None
+    spikes: str | None = None
+    sparse: str | None = None  # "sparse", for the neurons that update on every other sample
 
     def __str__(self):
         return "-".join(filter(None, self))
@@ -30,6 +31,7 @@ class Example(NamedTuple):
     def model(self, **settings):
         kind = ESTIMATORS[self.estimator]
         wishes = {"n_components": 2, "ridge": 0.01, "threshold": 0.2, "spikes": self.spikes}
+        wishes["update_every"] = 2 if self.sparse else 1
         chosen = {name: value for name, value in wishes.items() if name in parameters(kind)}
         return kind(**{"backend": self.backend, "random_state": 0, **chosen, **settings})
 
@@ -61,7 +63,7 @@ EXAMPLES = [
     for name in ESTIMATORS
     for backend in ("emulator", "reference")
     for spikes in spike_kinds(name)[: 1 if backend == "reference" else None]
-]
+] + [Example(name, "emulator", "graded", "sparse") for name in ("PCA", "SFA")]
 
 
 def fixture_model(example):

@@ -49,7 +49,7 @@ def test_the_layout_is_that_of_the_fixtures(example, tmp_path):
 @pytest.mark.filterwarnings("ignore:X does not have valid feature names")
 @pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
 def test_a_saved_model_opens_whole(path):
-    example, model = Example(*[*path.stem.split("-"), None][:3]), load(path)
+    example, model = Example(*path.stem.split("-")), load(path)
     with np.load(path.with_name("outputs.npz")) as outputs:
         np.testing.assert_allclose(model.transform(probe(example)), outputs[path.stem], 1e-9, 1e-12)
     assert len(model.history_) == 2

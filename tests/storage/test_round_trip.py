@@ -9,6 +9,7 @@ import pytest
 from sklearn.exceptions import NotFittedError
 
 from loihi_eig import PCA, load
+from loihi_eig.export.neuron_steps import OWN_MODELS
 from loihi_eig.storage import registry
 from tasks import assert_same_model
 
@@ -27,8 +28,9 @@ def reloaded(model, path):
     return load(path)
 
 
-def test_every_estimator_is_registered():
+def test_every_estimator_and_neuron_is_registered():
     assert registry.ESTIMATORS == ESTIMATORS
+    assert set(registry.NEURONS.values()) >= set(OWN_MODELS)
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
@@ -63,7 +65,6 @@ def test_a_fitted_model_answers_and_learns_alike(example, path):
         ("PCA", {"weight_bits": 5, "carry": False}),
         ("PCA", {"n_components": np.int64(3), "learning_rate": np.float32(0.01)}),
         ("CCA", {"ordered": False}),
-        ("SFA", {"update_every": 2}),
         ("CorticalCCA", {"objective": "rrr"}),
         ("NonnegativeSM", {"threshold": 0, "n_components": None}),
     ],
