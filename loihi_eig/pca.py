@@ -10,7 +10,7 @@ from loihi_eig.learning.statistics import TARGET, inverse_root
 from loihi_eig.processes.networks import Layout
 from loihi_eig.validation import check_rank
 
-RESOLVED = " with over about 1e-4 of the largest variance, which is what can be learned"
+RESOLVED = {"graded": "1e-4", "binary": "1/600"}  # of the largest variance, in 8 bits
 
 
 class PCA(EigenNetwork):
@@ -49,4 +49,10 @@ class PCA(EigenNetwork):
     def _review(self, n_rows: int) -> None:
         filters = self._read()[0].filters
         if self.ordered and self.n_presentations == self.learning_rate == "auto":
-            check_rank(len(filters), int((~has_collapsed(filters)).sum()), "X", RESOLVED)
+            check_rank(len(filters), int((~has_collapsed(filters)).sum()), "X", self._caveat())
+
+    def _caveat(self) -> str:
+        if self.weight_bits < 8 and self.backend != "reference":
+            return f" that weight_bits={self.weight_bits} can resolve (more bits may find more)"
+        share = RESOLVED["graded" if self.backend == "reference" else self.spikes]
+        return f" with over about {share} of the largest variance, which is what can be learned"

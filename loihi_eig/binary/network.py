@@ -1,7 +1,6 @@
 """The learning network in binary spikes: present samples, and read and write the synapses."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -11,6 +10,7 @@ from loihi_eig.binary.formats import Demand, choose_forward, choose_lateral, tim
 from loihi_eig.binary.frozen import FrozenBinaryNetwork
 from loihi_eig.learning.encoder import SampleForm
 from loihi_eig.learning.hardware import Hardware
+from loihi_eig.learning.running_circuit import RunningCircuit
 from loihi_eig.learning.schedule import Pace
 from loihi_eig.learning.weights import Weights
 from loihi_eig.processes import binary_eigen as eigen
@@ -26,7 +26,7 @@ SIGNALS = 5  # the rows of a graded neuron's signals: its output, two currents a
 OUTPUT, ERROR = 0, 3
 
 
-class BinaryNetwork:
+class BinaryNetwork(RunningCircuit):
     signal_unit = 1.0
     form = SampleForm()
 
@@ -44,13 +44,6 @@ class BinaryNetwork:
             for side, trace in zip(("pre", "post"), self.timing.traces, strict=True):
                 self.state.arrays[f"{name}.{side}"][0] = -trace.offset
         self.reset(weights)
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {**self.__dict__, "runner": None}
-
-    @property
-    def presented(self) -> int:
-        return self.state.samples
 
     @property
     def is_gated(self) -> bool:
@@ -82,7 +75,7 @@ class BinaryNetwork:
         k, n = weights.forward.shape
         self.circuit = eigen.learning_circuit(n, k, timing.steps, **self.pathways)
         limits.check(self.circuit)
-        self.runner: Any = None
+        self.runner = None
 
     def write(self, weights: Weights) -> None:
         arrays, formats, k = self.state.arrays, self.formats, self.layout.n_outputs
@@ -165,8 +158,6 @@ class BinaryNetwork:
 
     def run(self, samples: Floats, gates: Integers) -> Floats:
         """Learn, and return the neurons' signals, which have each sample's random sign."""
-        if self.runner is None:
-            self.runner = self.hardware.runner(self.circuit, self.state)
         steps, k = self.timing.steps, self.layout.n_outputs
         levels = np.empty((len(samples), k), np.int64)
         # Only the emulator starts a run for free.
@@ -175,7 +166,7 @@ class BinaryNetwork:
         for start in range(0, len(samples), chunk):
             part = slice(start, start + chunk)
             spikes = self.encode(samples[part], gates[part, 0])
-            levels[part] = code.output_levels(self.runner.run(spikes), steps)
+            levels[part] = code.output_levels(self.present(spikes), steps)
         np.add.at(self.histogram, (np.arange(k), (levels + steps) // 2), 1)
         signals = np.zeros((len(samples), SIGNALS, k))
         signals[:, OUTPUT] = levels * (self.output_units / (steps - code.QUIET_STEPS))
@@ -183,11 +174,7 @@ class BinaryNetwork:
         return signals
 
     def move_to(self, hardware: Hardware) -> None:
-        self.hardware, self.runner = hardware._replace(steps=self.timing.steps), None
-
-    def synapses(self) -> dict[str, Integers]:
-        keys = (f"{name}.{kind}" for name in PLASTIC for kind in ("weights", "tags"))
-        return {key: self.state.arrays[key].astype(np.int32) for key in keys}
+        super().move_to(hardware._replace(steps=self.timing.steps))
 
     def saturations(self) -> dict[str, int]:
         """Outputs that spiked on every step of a sample or on none, and synapses at a limit."""

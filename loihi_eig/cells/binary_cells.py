@@ -56,11 +56,13 @@ class Timing(NamedTuple):
     steps: int
     tau: int
     leak: int
+    frozen_leak: int  # slower, as a leak bends the rate and each row starts from rest
 
 
-SIGNED = Timing(steps=32, tau=10, leak=64)
-# Below threshold u runs up a debt, which has to leak away within a sample.
-RECTIFIED = Timing(steps=128, tau=31, leak=16)
+SIGNED = Timing(steps=32, tau=10, leak=64, frozen_leak=4096)
+# Below threshold u runs up a debt, which has to leak away within a sample,
+# and must never overflow.
+RECTIFIED = Timing(steps=128, tau=31, leak=16, frozen_leak=128)
 
 
 @njit(cache=True)
@@ -132,8 +134,8 @@ class BinaryCells(ChipCells):
             steps = timing.steps
             pathways, formats = self.oja_pathways(U, exponent, rate, pace.threshold, timing)
         frozen = not pace.rate
-        steps = SETTLING_STEPS if frozen else steps
-        return binary_circuit(cells.n, cells.k, pathways, steps, timing.leak, frozen), formats
+        steps, leak = (SETTLING_STEPS, timing.frozen_leak) if frozen else (steps, timing.leak)
+        return binary_circuit(cells.n, cells.k, pathways, steps, leak, frozen), formats
 
     def oja_pathways(
         self, U: float, exponent: int, rate: float, threshold: float, timing: Timing
@@ -196,13 +198,17 @@ class BinaryCells(ChipCells):
     def respond(self, rows: Floats) -> Floats:
         """Hold each row before a network at rest, and count spikes once it has settled.
 
-        A row that could saturate a rate is shown smaller, and its outputs are scaled up again.
+        Each row is shown at the largest size that cannot saturate a rate, and its outputs are
+        scaled back. A threshold does not scale, so there only a row beyond the input's range is.
         """
-        sizes = np.abs(rows).max(axis=1) * self.input_gain / SWING
-        if not self.cells.rectified:
-            most = np.linalg.norm(rows, axis=1) * np.linalg.norm(self.weights())
-            sizes = np.maximum(sizes, most * self.output_gain / SWING)
-        sizes = np.maximum(sizes, 1)[:, None]
+        sizes = np.abs(rows).max(axis=1, keepdims=True) * self.input_gain / SWING
+        if self.cells.threshold:
+            sizes = np.maximum(sizes, 1)
+        else:
+            norm = np.linalg.norm(self.weights()[:, : self.cells.n], axis=1).max()
+            rates = np.linalg.norm(rows, axis=1, keepdims=True) * norm * self.output_gain
+            sizes = np.maximum(sizes, rates / (1.0 if self.cells.rectified else SWING))
+            sizes[sizes == 0] = 1
         holds = 1 + READING_STEPS // SETTLING_STEPS
         network, outputs = copy.deepcopy(self), np.empty((len(rows), self.cells.k))
         for i, row in enumerate(rows / sizes):

@@ -150,7 +150,6 @@ class Learner:
         """The moments to keep, without the extra gain that the target's samples were given."""
         kept, gain = sums[moments.KEPT].copy(), self.statistics.target_gain or 1.0
         kept[moments.TARGET] /= gain**2
-        kept[moments.FOURTH] /= gain**4
         return kept
 
     def live_outputs(self, span: Span, variance: Floats) -> NDArray[np.bool_]:

@@ -28,17 +28,7 @@ PUBLISHED = {
 }
 
 
-def tallied(network: Any) -> RunningCircuit:
-    """A network that keeps no tally has to keep its rules' clocks, so its state says it all."""
-    if isinstance(network, RunningCircuit):
-        return network
-    view = RunningCircuit()
-    view.circuit, view.state = network.circuit, network.state
-    return view
-
-
-def circuit_facts(network: Any) -> dict[str, Any]:
-    saturations, network = network.saturations(), tallied(network)
+def circuit_facts(network: RunningCircuit) -> dict[str, Any]:
     circuit, updates, units = network.circuit, network.weight_updates(), network.units()
     populations = {p.name: population_facts(network, p) for p in circuit.populations}
     projections: dict[str, dict[str, Any]] = {
@@ -57,7 +47,7 @@ def circuit_facts(network: Any) -> dict[str, Any]:
     return {
         "populations": populations,
         "projections": projections,
-        "saturations": saturations,
+        "saturations": network.saturations(),
         "resources": resources(circuit),
         "total": total,
         "per_sample": {name: count / samples for name, count in total.items()},

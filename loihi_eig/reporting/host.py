@@ -31,6 +31,8 @@ def host_jobs(model: Any) -> list[str]:
         "Chose each number's format, and rewrote the weights when it changed.": is_chip,
         "Froze each whitening layer, once it had learned, at its mean weights.": has_layers,
         f"Read the weights back every {read_every} samples, and averaged them.": not has_kernel,
+        "Averaged ON and OFF weights, and set each neuron's gain.": is_binary and not cells,
+        "Folded M into W, which changes no filter.": is_binary and layout.whitened,
         "Inverted M for the read-out.": not layout.ordered or (is_binary and not cells),
         "Wrote the weights into a frozen network, and scaled its outputs.": True,
         "Never formed the input's covariance, whitened, rotated or solved the problem.": True,
