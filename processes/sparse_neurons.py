@@ -33,6 +33,7 @@ RAREST_SHIFT = 2  # no lesson's chance is below the share by more than this
 # These follow the plain neuron's own. The host collects the count of lessons.
 R = rows("threshold", "draw", "pulses_owed", "lessons", "owed_y1", "owed_y2", "owed_y3")
 C = rows("share", "pulses_max")
+N_PLAIN = len(principal.C)  # the emulator can slice compiled-in constants only at a literal
 
 
 def share_for(update_every: int) -> int:
@@ -98,7 +99,7 @@ def thin(i: int, constants: Integers, registers: Integers, teaching: Integers) -
 
     The traces are rounded afterwards, as doubling would double their rounding too.
     """
-    P, own, settings = principal.R, registers[len(principal.R) :], constants[len(principal.C) :]
+    P, own, settings = principal.R, registers[len(principal.R) :], constants[N_PLAIN:]
     y1 = registers[P.error_a, i] * registers[P.forward_gain, i]
     y2 = registers[P.error_b, i] * registers[P.forward_gain, i]
     y3 = principal.scaled_output(i, registers) * registers[P.lateral_gain, i]

@@ -129,7 +129,7 @@ def shrink(sample: Array, power_limit: Lanes, channel_limit: Lanes) -> Lanes:
         powers, peaks = (Cell(as_lanes(0, FLOAT).spread(stretch.width)) for _ in range(2))
         for j in stretch.blocks():
             powers.value += sample[j] * sample[j]
-            peaks.value = larger(peaks.value, sample[j].call("fabs"))
+            peaks.value = larger(peaks.value, abs(sample[j]))
         power.value += powers.value.reduce("fadd")
         peak.value = larger(peak.value, peaks.value.reduce("fmax"))
     with when((power.value > power_limit) | (peak.value > channel_limit), likely=False):

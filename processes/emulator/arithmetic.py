@@ -1,7 +1,5 @@
 """The learning engine's accumulator, for many synapses at once."""
 
-from typing import Any
-
 from loihi_eig.processes import chip
 from loihi_eig.processes.emulator.lanes import INT16, INT32, Lanes, as_lanes, where
 
@@ -20,11 +18,8 @@ class Sum:
     kind, least = INT32, chip.ACCUMULATOR_MIN
 
     def __init__(self, variable: Lanes) -> None:
-        self.checks: list[Lanes] = []  # the result is right in the lanes where all are true
-        self.total = self.shifted(variable, chip.FRACTION_BITS)
-
-    def shifted(self, value: Lanes, left: Any) -> Lanes:
-        return value << left
+        self.total = variable.to(self.kind) << chip.FRACTION_BITS
+        self.partial_sums: list[Lanes] = []
 
     def plus(self, value: Lanes) -> Lanes:
         return self.total + value
@@ -34,10 +29,10 @@ class Sum:
 
     def keep(self, total: Lanes) -> None:
         self.total = total
+        self.partial_sums.append(total)
 
     def add_product(self, product: Lanes, right: Lanes, left: Lanes) -> None:
-        term = self.saturated(self.shifted(product >> right, left))
-        self.keep(self.saturated(self.plus(term)))
+        self.keep(self.saturated(self.plus(self.saturated((product >> right) << left))))
 
     def add_constants(self, gate: Lanes, amount: Lanes, low: Lanes, high: Lanes) -> None:
         """Add a run of products without factors, composed into one addition and one clamp."""
@@ -52,19 +47,10 @@ class Sum:
 class NarrowSum(Sum):
     """The same in 16 bits, where the processor saturates for free and has twice the lanes.
 
-    It may be wrong where a shift overflows, and at its lower limit, which is one above Lava's.
+    It is right if every term fits, and no partial sum is at ``least``, which is one above Lava's.
     """
 
     kind, least = INT16, INT16_MIN
 
-    def shifted(self, value: Lanes, left: Any) -> Lanes:
-        shifted = value << left
-        self.checks.append(shifted >> left == value)
-        return shifted
-
     def plus(self, value: Lanes) -> Lanes:
         return self.total.call("sadd.sat", value)
-
-    def keep(self, total: Lanes) -> None:
-        self.checks.append(total > self.least)
-        self.total = total

@@ -18,21 +18,10 @@ import platformdirs
 from numba.extending import is_jitted
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.emulator import (
-    arithmetic,
-    jit,
-    lanes,
-    learning,
-    plan,
-    streams,
-    traces,
-    transport,
-)
 from loihi_eig.processes.emulator.plan import Structure
 from loihi_eig.processes.emulator.source import kernel_source, step_name
 
 CACHE_VARIABLE = "LOIHI_EIG_CACHE"
-LIBRARY = (arithmetic, chip, jit, lanes, learning, plan, streams, traces, transport)
 
 
 @cache
@@ -42,7 +31,9 @@ def load_kernel(structure: Structure) -> Callable[..., None]:
     steps = {step_name(p.name): p.model.step for p in structure.populations}
     # Numba notices edits to the kernel's own file alone, so the name covers all that it calls.
     digest = hashlib.sha256(source.encode())
-    for dependency in (*LIBRARY, *steps.values()):
+    for file in sorted(Path(__file__).parent.glob("*.py")):
+        digest.update(file.read_bytes())
+    for dependency in (chip, *steps.values()):
         for part in _ingredients(dependency, set()):
             digest.update(part)
     name = f"loihi_eig_kernel_{digest.hexdigest()[:24]}"

@@ -18,7 +18,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
-INT16, INT32, INT64, FLOAT = ir.IntType(16), ir.IntType(32), ir.IntType(64), ir.DoubleType()
+BOOL, INT16, INT32, INT64 = map(ir.IntType, (1, 16, 32, 64))
+FLOAT = ir.DoubleType()
 WIDTHS = (16, 4)
 
 _builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
@@ -60,6 +61,9 @@ class Lanes:
 
     def __invert__(self) -> "Lanes":
         return Lanes(_builder.get().not_(self.value))
+
+    def __abs__(self) -> "Lanes":
+        return self.call("fabs") if self.kind == FLOAT else self.call("smax", self * -1)
 
     def __bool__(self) -> bool:
         raise TypeError("Lanes have no value until the kernel runs. Use `when` or `where`.")
@@ -127,6 +131,30 @@ def as_lanes(number: Any, kind: ir.Type = INT64) -> Lanes:
     return number.to(kind) if isinstance(number, Lanes) else Lanes(kind(number))
 
 
+def totals(vectors: list[Lanes]) -> Lanes:
+    """Each vector's sum, in one lane of the result. A fold halves two vectors at once."""
+    if len(vectors) == 1:
+        return vectors[0].reduce("add")
+    builder, count = _builder.get(), len(vectors)
+    if not vectors[0].width:
+        gathered = _type(vectors[0].kind, count)(ir.Undefined)
+        for lane, scalar in enumerate(vectors):
+            gathered = builder.insert_element(gathered, scalar.value, INT32(lane))
+        return Lanes(gathered)
+
+    def fold(first: Lanes, second: Lanes, width: int) -> Lanes:
+        masks = (_type(INT32, width)(list(range(odd, 2 * width, 2))) for odd in (0, 1))
+        evens, odds = (builder.shuffle_vector(first.value, second.value, mask) for mask in masks)
+        return Lanes(evens) + Lanes(odds)
+
+    while len(vectors) > 1:
+        vectors = [fold(*vectors[i : i + 2], vectors[0].width) for i in range(0, len(vectors), 2)]
+    (result,) = vectors
+    while result.width > count:
+        result = fold(result, result, result.width // 2)
+    return result
+
+
 def opaque(value: Lanes) -> Lanes:
     """The same integer, hidden from LLVM's optimiser."""
     signature = ir.FunctionType(value.kind, [value.kind])
@@ -158,6 +186,10 @@ class Block(NamedTuple):
 
     start: Lanes
     width: int
+
+    @property
+    def indices(self) -> Lanes:
+        return Lanes(_type(INT32, self.width)(list(range(self.width)))) + self.start
 
 
 class Stretch(NamedTuple):
@@ -230,16 +262,18 @@ def span(start: Any, stop: Lanes, step: Any = 1) -> Iterator[Lanes]:
     yield position.value
     position.value += step.value if isinstance(step, Cell) else step
     again = builder.cbranch((position.value < stop).value, body, end)
-    again.set_metadata("llvm.loop", _as_written(builder.module))
+    again.set_metadata(
+        "llvm.loop", unique_metadata(builder.module, ["llvm.loop.disable_nonforced"])
+    )
     builder.position_at_end(end)
 
 
-def _as_written(module: ir.Module) -> ir.MDValue:
+def unique_metadata(module: ir.Module, *options: list[Any]) -> ir.MDValue:
     """A loop's options. By LLVM's rule, their list is unique and starts with itself."""
-    option = module.add_metadata(["llvm.loop.disable_nonforced"])
-    options = module.add_metadata([f"loop {len(module.metadata)}"])
-    options.operands = options, option
-    return options
+    nodes = [module.add_metadata(option) for option in options]
+    unique = module.add_metadata([f"node {len(module.metadata)}"])
+    unique.operands = unique, *nodes
+    return unique
 
 
 def stretches(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Stretch]:
@@ -253,8 +287,15 @@ def stretches(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> 
         covered = width - 1
 
 
-def blocks(stop: Lanes, start: Any = 0) -> Iterator[Block]:
-    for stretch in stretches(stop, start):
+def widest(length: Lanes, widths: tuple[int, ...]) -> Iterator[int]:
+    """The one width that a range holds best, or 0 for scalars. Its last block may overlap."""
+    for width, wider in zip((*widths, 1), (2**62, *widths), strict=True):
+        with when((length >= width) & (length < wider)):
+            yield width * (width > 1)
+
+
+def blocks(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Block]:
+    for stretch in stretches(stop, start, widths):
         yield from stretch.blocks()
 
 

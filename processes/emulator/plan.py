@@ -1,7 +1,5 @@
 """A circuit, split into the structure that is compiled and the numbers that are not."""
 
-import math
-from bisect import bisect
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -15,7 +13,6 @@ from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.rules import (
     POST_TRACES,
     PRE_TRACES,
-    Factor,
     Product,
     Rule,
     compose_constants,
@@ -25,24 +22,28 @@ from loihi_eig.processes.rules import (
 TRACES = PRE_TRACES + POST_TRACES
 
 # A rule's numbers start with each trace's impulse, the mask of the epochs that uk skips, and the
-# largest tag d for which 16 bits hold every product.
-SKIP_MASK, MARK_LIMIT, FIRST_TERM = range(len(TRACES), len(TRACES) + 3)
+# largest d and |t| with which the sums are tried in 16 bits.
+SKIP_MASK, MARK_LIMIT, TAG_LIMIT, FIRST_TERM = range(len(TRACES), len(TRACES) + 4)
+TAG_LIMITS = 255, 191, 127
 
 
 class Term(NamedTuple):
     """A product without its numbers, or, if it has no factors, a run of such products.
 
-    A product's numbers are its mantissa, its right and left shifts and each factor's offset.
-    A run's are the amount that it adds and the two ends of its clamp.
+    A product's numbers are its mantissa, its right and left shifts, its ``headroom`` and each
+    factor's offset. A run's are the amount that it adds and the two ends of its clamp.
     """
 
     target: str
     dependency: str  # x0, y0 or u
     factors: tuple[tuple[str, bool], ...]  # each variable, and whether only its sign counts
 
+    def reads(self, variables: tuple[str, ...]) -> bool:
+        return any(variable in variables for variable, _ in self.factors)
+
     @property
     def n_numbers(self) -> int:
-        return 3 + len(self.factors)
+        return 5 + len(self.factors) if self.factors else 3
 
 
 class RuleForm(NamedTuple):
@@ -109,10 +110,16 @@ def structure_of(circuit: Circuit) -> Structure:
 
 
 @lru_cache(maxsize=4096)
-def plan_rule(rule: Rule) -> RulePlan:
+def plan_rule(rule: Rule, largest_mark: int = 0) -> RulePlan:
+    """Synapses with a tag d above ``largest_mark`` only take longer."""
+    limits = narrow_limits(rule, largest_mark)
     traces = [getattr(rule, name) for name in TRACES]
     periods = [2 ** int(p.dependency[1:]) for p in rule.products if p.dependency[0] == "u"]
-    numbers = [trace.impulse for trace in traces] + [max(periods, default=1) - 1, mark_limit(rule)]
+    numbers = [trace.impulse for trace in traces] + [
+        max(periods, default=1) - 1,
+        limits["d"],
+        limits["t"],
+    ]
     terms = []
     for target, products in rule.sums.items():
         for run in runs(products):
@@ -121,7 +128,8 @@ def plan_rule(rule: Rule) -> RulePlan:
             factors = tuple((factor.variable, factor.sign) for factor in product.factors)
             terms.append(Term(target, dependency, factors))
             if factors:
-                numbers += [*reduced(product), *(factor.offset for factor in product.factors)]
+                numbers += [*reduced(product), *headroom(product, limits)]
+                numbers += [factor.offset for factor in product.factors]
             else:
                 numbers += compose_constants(run)
     # NumPy's exp, as in Lava: the C library's may differ in the last bit.
@@ -138,24 +146,34 @@ def reduced(product: Product) -> tuple[int, int, int]:
     return mantissa, right, left
 
 
-def mark_limit(rule: Rule) -> int:
-    """The largest tag d for which 16 bits hold every product, or -1 if there is none."""
+def headroom(product: Product, limits: dict[str, int]) -> tuple[int, int]:
+    """For 16 bits to hold a term: the largest mantissa times y traces, and the largest product.
 
-    def size(factor: Factor, mark: int) -> int:
-        if factor.sign:
-            return 1
-        if factor.variable in TRACES:
-            return chip.TRACE_MAX + 1
-        largest = mark if factor.variable == "d" else -chip.LAVA_RANGES[factor.variable][0]
-        return largest + abs(factor.offset)
+    The first is the same along a row, so one comparison covers it. Only a product with an x trace,
+    which is seldom near its bound, also has to be compared with the second.
+    """
+    _, right, left = reduced(product)
+    most = largest = min(INT16_MAX, ((INT16_MAX >> left) + 1 << right) - 1)
+    size = 1
+    for variable, offset, is_sign in product.factors:
+        if variable in PRE_TRACES:
+            most, size = INT16_MAX, size * (chip.TRACE_MAX + 1)
+        elif variable in limits and not is_sign:
+            size *= max(limits[variable] + abs(offset), 1)
+    return most // size if right < INT16_MAX.bit_length() else -1, largest
 
-    def overflows(run: tuple[Product, ...], mark: int) -> bool:
+
+def narrow_limits(rule: Rule, largest_mark: int) -> dict[str, int]:
+    """The sizes of w, d and t up to which 16 bits hold the terms. If none do, d's is -1."""
+
+    def fits(run: tuple[Product, ...], limits: dict[str, int]) -> bool:
         if not run[0].factors:
-            return max(map(abs, compose_constants(run)[::2])) > INT16_MAX
-        mantissa, right, _ = reduced(run[0])
-        largest = abs(mantissa) * math.prod(size(factor, mark) for factor in run[0].factors)
-        return largest > INT16_MAX or right >= INT16_MAX.bit_length()
+            return max(map(abs, compose_constants(run)[::2])) <= INT16_MAX
+        return abs(reduced(run[0])[0]) <= headroom(run[0], limits)[0]
 
     parts = [run for products in rule.sums.values() for run in runs(products)]
-    marks = range(chip.MARK_MAX + 1)
-    return bisect(marks, False, key=lambda mark: any(overflows(run, mark) for run in parts)) - 1
+    for tag in TAG_LIMITS:
+        limits = {"w": -chip.WEIGHT_MIN, "d": chip.MARK_MAX if rule.dd else largest_mark, "t": tag}
+        if all(fits(run, limits) for run in parts):
+            return limits
+    return limits | {"d": -1}

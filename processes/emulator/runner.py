@@ -76,10 +76,11 @@ class Emulator:
         if projection.rule is None:
             return [weights]
         targets, sources = shape
-        plan = plan_rule(projection.rule)
+        marks = self._array(f"{name}.marks", shape)
+        plan = plan_rule(projection.rule, int(marks.max()))
         return [
             weights,
-            self._array(f"{name}.marks", shape),
+            marks,
             self._array(f"{name}.tags", shape),
             self._array(f"{name}.pre", (len(PRE_TRACES), sources)),
             self._array(f"{name}.post", (len(POST_TRACES), targets)),

@@ -1,5 +1,7 @@
 """Moving spikes, samples and results between arrays."""
 
+from collections.abc import Callable
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,42 +10,56 @@ from loihi_eig.processes.circuit import Integers
 from loihi_eig.processes.emulator.jit import called
 from loihi_eig.processes.emulator.lanes import (
     INT32,
+    WIDTHS,
     Array,
+    Block,
     Cell,
     Lanes,
     Stretch,
     as_lanes,
     blocks,
     opaque,
-    span,
-    stretches,
+    totals,
     vectorised,
     when,
+    where,
+    widest,
 )
 
+ROWS = (4,)  # that share one reading of the spikes
 
-def dot(weights: Array, spikes: Array, stretch: Stretch) -> Lanes:
-    sums = Cell(as_lanes(0, INT32).spread(stretch.width))
-    for j in stretch.blocks():
-        sums.value += spikes[j] * weights[j]
-    return sums.value.reduce("add")
+
+def add_sums(
+    dendrite: Array, weights: Array, spikes: Array, scaled: Callable[[Lanes], Lanes]
+) -> None:
+    n = spikes.size
+    for width in widest(n, WIDTHS):
+        whole, last = n & -(width or 1), Block(n - width, width)
+        for rows in blocks(dendrite.size, widths=ROWS):
+            sums = [Cell(as_lanes(0, INT32).spread(width)) for _ in range(rows.width or 1)]
+            for j in Stretch(as_lanes(0), whole, width).blocks():
+                accumulate(sums, weights.after(rows.start), j, spikes[j])
+            if width:
+                with when(whole < n):
+                    rest = where(last.indices >= whole, spikes[last], 0)
+                    accumulate(sums, weights.after(rows.start), last, rest)
+            dendrite[rows] += scaled(totals([row.value for row in sums]))
+
+
+def accumulate(sums: list[Cell], weights: Array, j: Block, spikes: Lanes) -> None:
+    for i, row in enumerate(sums):
+        row.value += spikes * weights[i][j]
 
 
 @vectorised
 def deliver(dendrite: Array, weights: Array, spikes: Array) -> None:
-    for stretch in stretches(spikes.size):
-        for i in span(0, dendrite.size):
-            dendrite[i] += dot(weights[i], spikes, stretch)
+    add_sums(dendrite, weights, spikes, lambda total: total)
 
 
 @vectorised
 def deliver_binary(dendrite: Array, weights: Array, spikes: Array, exponent: Lanes) -> None:
     left, right = exponent.call("smax", 0), (exponent * -1).call("smax", 0)
-    for i in span(0, dendrite.size):
-        total = Cell(as_lanes(0))
-        for stretch in stretches(spikes.size):
-            total.value += dot(weights[i], spikes, stretch)
-        dendrite[i] += (total.value << left) >> right
+    add_sums(dendrite, weights, spikes, lambda total: (total << left) >> right)
 
 
 @vectorised

@@ -1,6 +1,7 @@
 """The 16-bit sums against the 32-bit ones, and the vector loops against NumPy."""
 
 import copy
+import itertools
 
 import numpy as np
 import pytest
@@ -8,7 +9,8 @@ from numba import njit
 
 from engine import toys
 from engine.test_equality import assert_back_ends_agree
-from loihi_eig.processes import chip
+from loihi_eig.learning.hardware import Hardware
+from loihi_eig.processes import plasticity
 from loihi_eig.processes.emulator import Emulator, plan, runner
 from loihi_eig.processes.emulator.transport import count, deliver
 
@@ -20,7 +22,9 @@ def edgy(seed):
     def varied(product):
         if not product.factors:
             return product
-        return product._replace(exponent=int(rng.integers(-7, product.exponent + 5)))
+        return product._replace(
+            exponent=int(rng.integers(-7, product.exponent + 3 + 4 * (product.dependency == "x0")))
+        )
 
     rule = toys.hebbian_rule()
     rule = rule._replace(dw=tuple(map(varied, rule.dw)), dt=tuple(map(varied, rule.dt)))
@@ -30,27 +34,32 @@ def edgy(seed):
     state = toys.random_state(circuit, seed)
     for name in ("forward", "lateral"):
         state.arrays[f"{name}.marks"] %= 4
-        for kind, edges in ("weights", (-256, -254, 254)), ("tags", (-257, -256, 255)):
+        for kind, edges in (
+            ("weights", (-256, -254, 254)),
+            ("tags", (-257, -192, -191, 191, 192, 255)),
+        ):
             array = state.arrays[f"{name}.{kind}"]
             array[...] = np.where(rng.random(array.shape) < 0.02, rng.choice(edges), array // 4 * 2)
-    assert plan.mark_limit(rule) >= 3
     return circuit, state, toys.random_samples(circuit, 12, seed)
 
 
 def test_narrow_sums_equal_wide_ones(monkeypatch):
-    def never_narrow(rule):
-        planned = copy.deepcopy(plan.plan_rule(rule))
+    def never_narrow(*arguments):
+        planned = copy.deepcopy(plan.plan_rule(*arguments))
         planned.numbers[plan.MARK_LIMIT] = -1
         return planned
 
-    for seed in range(300):
+    tried = 0
+    for seed in range(600):
         circuit, narrow, samples = edgy(seed)
+        tried += plan.narrow_limits(circuit.projections[0].rule, 3)["d"] == 3
         wide = copy.deepcopy(narrow)
         Emulator(circuit, narrow).run(samples)
         with monkeypatch.context() as patch:
             patch.setattr(runner, "plan_rule", never_narrow)
             Emulator(circuit, wide).run(samples)
         toys.assert_same_state(narrow, wide)
+    assert tried > 100
 
 
 @pytest.mark.lava
@@ -59,12 +68,12 @@ def test_narrow_sums_equal_lavas(seed):
     assert_back_ends_agree(*edgy(seed))
 
 
-def test_the_mark_limit_is_the_last_mark_whose_products_fit():
-    rule = toys.hebbian_rule()
-    wide = rule._replace(dw=(rule.dw[0]._replace(mantissa=7),))
-    limit, largest_tag = plan.mark_limit(wide), 257 + 16
-    assert 7 * largest_tag * limit < 2**15 <= 7 * largest_tag * (limit + 1)
-    assert plan.mark_limit(rule) == chip.MARK_MAX
+def test_the_products_of_every_default_format_are_tried_in_16_bits():
+    for hebbian, has_gaps in itertools.product(range(-16, -3), (False, True)):
+        precision = Hardware("emulator").precision(8, hebbian, has_gaps)
+        rule = plasticity.hebbian(precision, "y1", precision.pulse_for(1))
+        limits = plan.narrow_limits(rule, precision.mark)
+        assert limits["d"] == precision.mark and limits["t"] >= 191
 
 
 def test_every_length_is_covered_once_and_nothing_beyond_it():
