@@ -102,12 +102,3 @@ def nonnegative(k: int, X: np.ndarray, steps: int = 30) -> None:
             y = np.maximum(y + 0.5 * (drive - M @ y), 0)
         W += RATE * (np.outer(y, x) - W)
         M += RATE * (np.outer(y, y) - M)
-
-
-def stdp(k: int, X: np.ndarray) -> None:
-    w, x_bar, y_bar = start(1, X.shape[1])[0], np.zeros(X.shape[1]), 0.0
-    for x in X:
-        y = w @ x
-        x_bar += (x - x_bar) / 15
-        y_bar += (y - y_bar) / 15
-        w += RATE * (y * x_bar - (0.5 * y_bar + y) * x)

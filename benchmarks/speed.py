@@ -40,7 +40,6 @@ PLAIN_LOOPS = {
     "AdaptiveCCA": plain_loops.adaptive,
     "OjaNeuron": plain_loops.oja,
     "NonnegativeSM": plain_loops.nonnegative,
-    "STDPNeuron": plain_loops.stdp,
 }
 
 
@@ -73,7 +72,7 @@ def task(name: str, n: int, k: int) -> tuple[Callable[..., Any], tuple[np.ndarra
     """The estimator, its data in n channels, and the outputs that it learns."""
     X, kind = recording(TASK_ROWS, n), getattr(loihi_eig, name)
     if name.endswith("Neuron"):
-        return partial(kind, spikes="graded"), (X,), 1
+        return kind, (X,), 1
     data = {
         "ContrastivePCA": (X, np.random.default_rng(0).random(len(X)) < 0.5),
         "GeneralizedEig": (X, X[::-1, ::-1].copy()),
@@ -87,7 +86,7 @@ def task(name: str, n: int, k: int) -> tuple[Callable[..., Any], tuple[np.ndarra
 def in_blocks(model: Any, data: tuple[np.ndarray, ...], size: int, rows: int) -> float:
     """Seconds a row, for a model that has begun."""
     blocks = [[part[at : at + size] for part in data] for at in range(0, rows, size)]
-    return seconds(lambda: [model.partial_fit(*block) for block in blocks], 3) / rows
+    return seconds(lambda: [model.partial_fit(*b) for b in blocks][-1].components_, 3) / rows
 
 
 def interfaces(make: Callable[..., Any], data: tuple[np.ndarray, ...]) -> list[float]:

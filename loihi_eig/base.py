@@ -245,7 +245,7 @@ class EigenNetwork(
         network = twin._chip()
         tape = Tape(network.circuit, populations, self._matrix(data[0]).shape[0])
         network.move_to(network.hardware._replace(tape=tape))
-        twin.partial_fit(*data)
+        twin.partial_fit(*data)._catch_up()
         return tape.activity()
 
     @property

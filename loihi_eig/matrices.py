@@ -12,7 +12,7 @@ from loihi_eig.arrays import Floats
 Matrix = Any  # (rows, channels) of real numbers: an ndarray, or a sparse matrix in CSR form
 Index = slice | NDArray[np.intp]
 
-CHUNK_VALUES = 2**20
+CHUNK_VALUES = 2**18
 LARGEST = 1e140  # so that sums of squares stay finite
 
 

@@ -2,6 +2,7 @@
 
 import warnings
 from functools import partial
+from operator import is_
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -14,9 +15,11 @@ from sklearn.utils.validation import validate_data
 from loihi_eig.arrays import Floats
 from loihi_eig.learning.encoder import Parts
 from loihi_eig.learning.hardware import OPTIONS, Hardware
+from loihi_eig.learning.interruption import HeldInterrupt
 from loihi_eig.learning.learner import Learner
+from loihi_eig.learning.queue import CALL_ROWS_MAX, QUEUE_ROWS_MAX, Queue
 from loihi_eig.learning.rows import Rows, plain
-from loihi_eig.learning.training import Course, Trainer, snapshot, survey
+from loihi_eig.learning.training import WATCHERS, Course, Trainer, present, snapshot, survey
 from loihi_eig.matrices import Matrix, as_matrix, chosen, width
 from loihi_eig.validation import check_settings
 
@@ -35,6 +38,7 @@ class OnlineEstimator(BaseEstimator):
     random_state: int | np.random.RandomState | None
     _inputs: ClassVar[tuple[str, ...]] = ("X",)  # the names of the views, in messages
     _reading: Any  # what has been learned, with the frozen network first; None until asked for
+    _queue: Queue | None = None
 
     def _new_learner(self, views: tuple[int, ...], rate: float | None, seed: int) -> Learner:
         raise NotImplementedError
@@ -72,6 +76,7 @@ class OnlineEstimator(BaseEstimator):
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = views[0]
         self._history: list[Floats] = []
+        self.__dict__.pop("_queue", None)
         self._reading, self.converged_ = None, False
         return np.random.default_rng(seed)
 
@@ -101,6 +106,9 @@ class OnlineEstimator(BaseEstimator):
                 for view, n in enumerate(rows.views):
                     self._check_channels(X, n, view)
             self._follow_settings()
+            if self._may_queue(rows):
+                return self._enqueue(rows)
+            self._catch_up()
         before, trainer = self.__dict__.copy(), None
         try:
             if not is_fitted:
@@ -115,6 +123,30 @@ class OnlineEstimator(BaseEstimator):
                 self.__dict__ = before
             raise
         return self
+
+    def _may_queue(self, rows: Rows) -> bool:
+        """Only rows that nobody watches, and that reach no checkpoint, so that nothing can fail."""
+        learner, n_rows = self._learner, rows.n_rows + (self._queue.n_rows if self._queue else 0)
+        return (
+            rows.n_rows <= CALL_ROWS_MAX
+            and n_rows < min(QUEUE_ROWS_MAX, learner.chunk_rows, learner.rows_to_checkpoint)
+            and learner.is_stream
+            and not (self.backend in ON_LAVA or self.record_every or WATCHERS.get())
+        )
+
+    def _enqueue(self: Self, rows: Rows) -> Self:
+        with HeldInterrupt():
+            self._queue = self._queue or Queue(rows)
+            self._queue.add(rows)
+            self._reading = None
+            self._remember(rows, rows.n_rows)
+        return self
+
+    def _catch_up(self) -> None:
+        if self._queue:
+            with HeldInterrupt():
+                rows = self.__dict__.pop("_queue").rows()
+                present(self._learner, rows, slice(None), rows.n_rows)
 
     def _trainer(self, stream: Rows | None) -> Trainer:
         pause = partial(self._pause, stream)
@@ -136,12 +168,11 @@ class OnlineEstimator(BaseEstimator):
 
     def _follow_settings(self) -> None:
         """Take up what ``set_params`` has changed, if a running network can."""
-        changed = {name for name, was in self._settings.items() if getattr(self, name) is not was}
-        if not changed:
+        if all(map(is_, map(self.__dict__.get, self._settings), self._settings.values())):
             return
         settings = self.get_params()
         check_settings(settings)
-        changed = {name for name in changed if settings[name] != self._settings[name]}
+        changed = {name for name, was in self._settings.items() if settings[name] != was}
         changed -= {"n_presentations", "record_every", "random_state"}
         if "reference" not in (self.backend, self._settings["backend"]):
             changed.discard("backend")
@@ -193,6 +224,7 @@ class OnlineEstimator(BaseEstimator):
         if not self.__sklearn_is_fitted__():
             name = type(self).__name__
             raise NotFittedError(f"This {name} is not fitted yet. Call fit or partial_fit first.")
+        self._catch_up()
         return self._learner
 
     def _chip(self) -> Any:

@@ -1,6 +1,7 @@
 """The fixed-point back ends: choose each number's format, and read and write the synapses."""
 
 import math
+from functools import lru_cache
 from itertools import chain
 
 import numpy as np
@@ -14,7 +15,7 @@ from loihi_eig.learning.schedule import PEAK_MARGIN, Pace
 from loihi_eig.learning.weights import Weights, initial_whitening
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes import principal_neurons as principal
-from loihi_eig.processes.circuit import Integers, State
+from loihi_eig.processes.circuit import Circuit, Integers, State
 from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
 from loihi_eig.processes.input_neurons import PULSE_BITS, gate_payload
 from loihi_eig.processes.input_neurons import R as INPUT
@@ -63,8 +64,7 @@ class ChipNetwork(RunningCircuit):
         self.reset(weights)
 
     def build(self) -> None:
-        self.circuit, self.runner = eigen_circuit(self.layout, self.setting), None
-        limits.check(self.circuit)
+        self.circuit, self.runner = checked_circuit(self.layout, self.setting), None
 
     @property
     def formats(self) -> dict[str, Precision]:
@@ -249,6 +249,13 @@ class ChipNetwork(RunningCircuit):
 
     def frozen(self, weights: Weights) -> FrozenChipNetwork:
         return FrozenChipNetwork(self.layout, weights, self.whitening(), self.hardware)
+
+
+@lru_cache(maxsize=256)  # a setting often comes back, and all fits of a size start alike
+def checked_circuit(layout: Layout, setting: Setting) -> Circuit:
+    circuit = eigen_circuit(layout, setting)
+    limits.check(circuit)
+    return circuit
 
 
 def trace_gain(precision: Precision, pre_bits: int) -> float:

@@ -31,6 +31,7 @@ SPREAD_MAX = 16
 BACKLOG_SLOTS, SLOTS_A_PART = 256, 4
 SAMPLES_A_PART = SPREAD_MAX**2 + SLOTS_A_PART  # at most
 GROUP, COPIES, LEFT = range(3)
+ZERO = as_lanes(0, FLOAT)
 
 
 class Parts(NamedTuple):
@@ -66,9 +67,9 @@ class SampleForm(NamedTuple):
 
 @vectorised
 def is_usual(row: Array, mean: Array, rarity: Array) -> Lanes:
-    size = Cell(as_lanes(0, FLOAT))
+    size = Cell(ZERO)
     for stretch in stretches(row.size):
-        sizes = Cell(as_lanes(0, FLOAT).spread(stretch.width))
+        sizes = Cell(ZERO.spread(stretch.width))
         for j in stretch.blocks():
             deviation = row[j] - mean[j]
             sizes.value += deviation * deviation * rarity[j]
@@ -117,23 +118,24 @@ def add_noise(sample: Array, sizes: Array, signs: Array) -> None:
         sample[j] += sizes[j].call("copysign", signs[j] - 0.5)
 
 
-@vectorised
-def shrink(sample: Array, power_limit: Lanes, channel_limit: Lanes) -> Lanes:
-    """Divide by the m that brings a sample inside both limits, and return it."""
-    power, peak, spread = (
-        Cell(as_lanes(0, FLOAT)),
-        Cell(as_lanes(0, FLOAT)),
-        Cell(as_lanes(1, FLOAT)),
-    )
+def power_and_peak(sample: Array) -> tuple[Lanes, Lanes]:
+    power, peak = Cell(ZERO), Cell(ZERO)
     for stretch in stretches(sample.size):
-        powers, peaks = (Cell(as_lanes(0, FLOAT).spread(stretch.width)) for _ in range(2))
+        powers, peaks = Cell(ZERO.spread(stretch.width)), Cell(ZERO.spread(stretch.width))
         for j in stretch.blocks():
             powers.value += sample[j] * sample[j]
             peaks.value = larger(peaks.value, abs(sample[j]))
         power.value += powers.value.reduce("fadd")
         peak.value = larger(peak.value, peaks.value.reduce("fmax"))
-    with when((power.value > power_limit) | (peak.value > channel_limit), likely=False):
-        excess = larger((power.value / power_limit).call("sqrt"), peak.value / channel_limit)
+    return power.value, peak.value
+
+
+@vectorised
+def shrink(sample: Array, power_limit: Lanes, channel_limit: Lanes) -> Lanes:
+    """Divide by the m that brings a sample inside both limits, and return it."""
+    (power, peak), spread = power_and_peak(sample), Cell(as_lanes(1, FLOAT))
+    with when((power > power_limit) | (peak > channel_limit), likely=False):
+        excess = larger((power / power_limit).call("sqrt"), peak / channel_limit)
         spread.value = excess.call("minnum", 2.0**60).call("ceil")
         for j in blocks(sample.size):
             sample[j] /= spread.value

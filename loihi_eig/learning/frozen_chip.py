@@ -3,11 +3,14 @@
 import numpy as np
 
 from loihi_eig.arrays import Floats
+from loihi_eig.learning.encoder import emit, power_and_peak
 from loihi_eig.learning.hardware import Hardware, saturations, wire
 from loihi_eig.learning.weights import Weights
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes import principal_neurons as principal
 from loihi_eig.processes.circuit import Integers, State
+from loihi_eig.processes.emulator.jit import entry_point
+from loihi_eig.processes.emulator.lanes import Array, Lanes, vectorised, where
 from loihi_eig.processes.input_neurons import TARGET_ONLY
 from loihi_eig.processes.networks import Layout, Setting, eigen_circuit
 from loihi_eig.processes.plasticity import exponent_above
@@ -19,6 +22,22 @@ WHITENED_SIGNAL_BITS, WHITENED_UNIT = (11, 7, 5), 11
 LATERAL_UNIT_MAX = 12
 CHUNK_VALUES = 2**18
 RETRY_FACTOR = 8
+SMALLEST = 1e-290  # a row that is not 0, and whose scale is still a float
+
+
+@vectorised
+def size_of(row: Array, by_peak: Lanes, size: Array) -> None:
+    power, peak = power_and_peak(row)
+    size[0] = where(by_peak, peak, power.call("sqrt"))
+
+
+@entry_point
+def fill(rows: Floats, limit: float, by_peak: bool, samples: Integers, sizes: Floats) -> None:
+    """Scale each row's largest value, or its norm, to the limit; and keep what 1 is then worth."""
+    for i in range(len(rows)):
+        size_of(rows[i], by_peak, sizes[i])
+        sizes[i, 0] = sizes[i, 0] / limit if sizes[i, 0] > SMALLEST else 1.0
+        emit(rows[i], 1 / sizes[i, 0], samples[i])
 
 
 class FrozenChipNetwork:
@@ -77,27 +96,23 @@ class FrozenChipNetwork:
         outputs = np.empty((len(samples), self.layout.n_outputs))
         for start in range(0, len(samples), chunk):
             rows = samples[start : start + chunk]
-            if self.layout.whitened:
-                sizes = np.abs(rows).max(axis=1) / INPUT_PEAK
-            else:
-                sizes = np.sqrt(np.einsum("ij,ij->i", rows, rows)) / self.norm_limit
-            sizes[sizes == 0] = 1
-            outputs[start : start + chunk] = self.run(rows, sizes[:, None])
+            outputs[start : start + chunk] = self.run(np.ascontiguousarray(rows), 1.0)
         return outputs * self.output_scale
 
-    def run(self, rows: Floats, sizes: Floats) -> Floats:
-        """Present ``rows / sizes``. A row that saturates a neuron is found and sent smaller."""
+    def run(self, rows: Floats, share: float) -> Floats:
+        """Present rows at a share of the best size. One that saturates a neuron is sent smaller."""
         samples: Integers = np.empty((len(rows), self.circuit.channels), np.int32)
-        samples[:, -1] = TARGET_ONLY
-        samples[:, : rows.shape[1]] = np.rint(rows / sizes)
+        samples[:, -1], sizes = TARGET_ONLY, np.empty((len(rows), 1))
+        by_peak = self.layout.whitened
+        fill(rows, share * (INPUT_PEAK if by_peak else self.norm_limit), by_peak, samples, sizes)
         state = self.at_rest()
         registers = self.hardware.runner(self.circuit, state).run(samples)
         if not any(saturations(self.circuit, state).values()):
             return registers[:, principal.R.output] * sizes
         if len(rows) == 1:
-            return self.run(rows, sizes * RETRY_FACTOR)
+            return self.run(rows, share / RETRY_FACTOR)
         halves = slice(len(rows) // 2), slice(len(rows) // 2, None)
-        return np.vstack([self.run(rows[half], sizes[half]) for half in halves])
+        return np.vstack([self.run(rows[half], share) for half in halves])
 
     def move_to(self, hardware: Hardware) -> None:
         self.hardware = hardware

@@ -71,5 +71,6 @@ class Readout:
             rows = np.zeros((len(centred), sum(self.layout.views)))
             rows[:, self.layout.slices[view]] = centred
             centred = rows
-        centred *= self.gain
+        if isinstance(self.gain, np.ndarray):
+            centred *= self.gain
         return self.network.respond(centred)

@@ -24,6 +24,7 @@ APICAL_POWER = 4.0  # of a view that skips whitening: even in one channel, 4σ i
 FADED = 1 / 16  # a stream this far below its mean power has changed, if it stays there
 DRIFTED = 4.0  # so has one this far above or below it, if it stays much longer:
 DRIFT_ROWS = 8192  # this long at first, and twice as long each time, as it may swing to and fro
+LAST_BITS = 4 * np.finfo(float).eps
 STEADY_ROWS = 2048  # fewer set no scale to drift from, and are soon outweighed
 
 
@@ -80,12 +81,15 @@ class Statistics:
 
     def has_many_outliers(self) -> bool:
         """Whether the block's outliers are too many to be glitches."""
-        n_usual, n_outliers = self.block[:, :, COUNT, 0].sum(axis=1)
+        n_usual, n_outliers = map(sum, self.block[:, :, COUNT, 0].tolist())
         return bool(n_outliers > ISOLATED_ROWS + ISOLATED_SHARE * n_usual)
 
     def usual_of(self, rows: Floats, most: int) -> tuple[Floats, Floats]:
         """The centre and the rarity of rows, which so many glitches cannot sway."""
-        centre, rarity = np.median(rows, axis=0), np.zeros(rows.shape[1])
+        centre, rarity = (
+            np.median(rows[:: len(rows) // OPENING_ROWS or 1], axis=0),
+            np.zeros(rows.shape[1]),
+        )
         for view in self.layout.slices:
             sizes = np.sort(((rows[:, view] - centre[view]) ** 2).sum(axis=1))
             rarity[view] = rarity_at(sizes[: -most - len(rows) // 200].mean())
@@ -146,8 +150,9 @@ class Statistics:
         if changed:
             usual += outliers
         has_purged = self.is_opening and self.purge_opening()
-        has_faded = may_forget and not has_purged and self.has_faded(usual)
-        has_faded = has_faded or (may_forget and not changed and self.has_drifted(usual))
+        level = self.level_of(usual) if may_forget else None
+        has_faded = level is not None and not has_purged and self.has_faded(*level)
+        has_faded = has_faded or (level is not None and not changed and self.has_drifted(*level))
         changed = changed or has_faded or self.has_woken(usual)
         if changed and may_forget:
             self.forget()
@@ -173,25 +178,26 @@ class Statistics:
 
     def has_woken(self, block: Floats) -> bool:
         """Whether a silence has ended. It says nothing about the signal, so it is forgotten."""
-        is_silent = self.total[:, COUNT, 0].sum() >= ENOUGH_ROWS and not self.variance.any()
+        is_silent = not self.variance.any() and self.total[:, COUNT, 0].sum() >= ENOUGH_ROWS
         return bool(is_silent and block[:, SQUARES].any())
 
-    def has_faded(self, block: Floats) -> bool:
-        """Whether the signal has been faint, though present, for an eighth of the stream."""
-        rows, so_far = block[:, COUNT, 0].sum(), self.total[:, COUNT, 0].sum()
+    def level_of(self, block: Floats) -> tuple[float, float, Floats, float]:
+        """The block's rows, the rows before it, each channel's weight, and the block's power."""
+        rows, so_far = sum(block[:, COUNT, 0].tolist()), sum(self.total[:, COUNT, 0].tolist())
         weights = self.scaling.gain[BACKGROUND] ** 2
-        power = averages(block)[1][BACKGROUND] @ weights
+        return rows, so_far, weights, float(averages(block)[1][BACKGROUND] @ weights)
+
+    def has_faded(self, rows: float, so_far: float, weights: Floats, power: float) -> bool:
+        """Whether the signal has been faint, though present, for an eighth of the stream."""
         is_faint = 0 < power < FADED * (self.variance[BACKGROUND] @ weights)
         self.faded_rows = (self.faded_rows + rows) * is_faint
         return bool(self.faded_rows > max(rows, ENOUGH_ROWS, so_far / 8))
 
-    def has_drifted(self, block: Floats) -> bool:
+    def has_drifted(self, rows: float, so_far: float, weights: Floats, power: float) -> bool:
         """Whether the signal has kept another scale for long, and for an eighth of the stream."""
         if not self.drifted_rows:
             self.steady_variance = self.variance[BACKGROUND].copy()
-        rows, so_far = block[:, COUNT, 0].sum(), self.total[:, COUNT, 0].sum()
-        weights = self.scaling.gain[BACKGROUND] ** 2
-        power, steady = averages(block)[1][BACKGROUND] @ weights, self.steady_variance @ weights
+        steady = float(self.steady_variance @ weights)
         is_off = power > 0 and not steady / DRIFTED <= power <= steady * DRIFTED
         self.drifted_rows = (self.drifted_rows + rows) * (is_off and so_far >= STEADY_ROWS)
         has_drifted = bool(self.drifted_rows > max(self.drift_limit, so_far / 8))
@@ -205,7 +211,7 @@ class Statistics:
         self.total[:, SUM] = 0
         self.total[:, SQUARES] = self.variance * self.total[:, COUNT, :1]
         # What varies only in its last bits is constant.
-        self.variance[self.variance <= (4 * np.finfo(float).eps * mean) ** 2] = 0
+        self.variance[self.variance <= (LAST_BITS * mean) ** 2] = 0
         for group, count in enumerate(self.total[:, COUNT, 0]):
             for view in self.layout.slices:
                 self.set_usual(

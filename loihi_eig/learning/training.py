@@ -21,6 +21,7 @@ from loihi_eig.processes.networks import Layout
 PRESENTATIONS_MAX, WORK_MAX = 2**23, 4e11
 SAMPLE_ROWS = 2048
 SLOW_CHUNK_ROWS = 1024  # the most that Ctrl-C can undo
+NEVER_WRITTEN = "circuit", "layout", "cells", "initial", "pace", "setting", "form", "triggers"
 WATCHERS: ContextVar[tuple[Callable[[int], object], ...]] = ContextVar("watchers", default=())
 
 
@@ -90,12 +91,12 @@ class Trainer:
             return min(count, self.pause_every - learner.n_rows % self.pause_every)
         return count
 
-    def present(self, rows: Rows, index: Index, count: int) -> None:
+    def advance(self, rows: Rows, index: Index, count: int) -> None:
         if self.is_slow or not self.learner.n_rows:  # the first chunk may have to be compiled
             self.learn_or_undo(rows, index, count)
         else:
             self.is_whole = False
-            self.learn(rows, index, count)
+            present(self.learner, rows, index, count)
         self.done += count
         self.pause(self.done)
         self.is_whole = True
@@ -103,23 +104,12 @@ class Trainer:
             watcher(count)
         self.interrupt.deliver()
 
-    def learn(self, rows: Rows, index: Index, count: int) -> None:
-        learner, parts = self.learner, rows.parts(index)
-        if rows.in_pairs:
-            parts = taking_turns(parts, learner.n_rows)
-        elif rows.is_labelled and learner.is_stream:
-            parts, held = mixed(parts, learner.waiting)
-            learner.n_rows, count = learner.n_rows + held, count - held  # seen, but no older
-        if learner.statistics.is_opening and learner.is_stream:
-            learner.statistics.keep_opening(*parts)
-        learner.learn(parts, count)
-
     def learn_or_undo(self, rows: Rows, index: Index, count: int) -> None:
         before = snapshot(self.learner)
         try:
             self.is_whole, self.interrupt.is_lifted = False, True
             self.interrupt.deliver()
-            self.learn(rows, index, count)
+            present(self.learner, rows, index, count)
             self.interrupt.is_lifted = False
         except BaseException:
             self.interrupt.is_lifted = False
@@ -131,7 +121,7 @@ class Trainer:
         with self.interrupt:
             while self.done < rows.n_rows:
                 count = min(rows.n_rows - self.done, self.rows_to_pause())
-                self.present(rows, slice(self.done, self.done + count), count)
+                self.advance(rows, slice(self.done, self.done + count), count)
 
     def fit(self, rows: Rows, course: Course, presentations: int | None) -> bool:
         """Present so many rows; or, given None, as many as it takes. Return whether it settled."""
@@ -140,7 +130,7 @@ class Trainer:
             try:
                 while self.done < total:
                     count = min(total - self.done, self.rows_to_pause())
-                    self.present(rows, course.choose(count), count)
+                    self.advance(rows, course.choose(count), count)
                     may_stop = not (presentations or learner.block_rows)
                     if may_stop and self.done >= rows.n_rows and course.judge.check():
                         break
@@ -149,10 +139,23 @@ class Trainer:
         return course.judge.halves_agree() if presentations else course.judge.is_reached
 
 
+def present(learner: Learner, rows: Rows, index: Index, count: int) -> None:
+    parts = rows.parts(index)
+    if rows.in_pairs:
+        parts = taking_turns(parts, learner.n_rows)
+    elif rows.is_labelled and learner.is_stream:
+        parts, held = mixed(parts, learner.waiting)
+        learner.n_rows, count = learner.n_rows + held, count - held  # seen, but no older
+    if learner.statistics.is_opening and learner.is_stream:
+        learner.statistics.keep_opening(*parts)
+    learner.learn(parts, count)
+
+
 def snapshot(learner: Any) -> Any:
     """A copy to go back to. It shares what is never written, which is what is slow to copy."""
     spans = learner.window.spans if hasattr(learner, "window") else []
-    shared = [getattr(learner.network, "circuit", None), *spans]
+    owners = vars(learner), vars(learner.network)
+    shared = [*spans, *(owner.get(name) for owner in owners for name in NEVER_WRITTEN)]
     return copy.deepcopy(learner, {id(part): part for part in shared})
 
 

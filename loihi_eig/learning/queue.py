@@ -1,0 +1,30 @@
+"""Rows that came a few at a time, and wait to be presented together.
+
+A call costs many times more than a row. How a stream is cut changes nothing that is learned, so
+small calls are joined, until the queue is full or the model is read.
+"""
+
+import numpy as np
+
+from loihi_eig.learning.encoder import Parts
+from loihi_eig.learning.rows import Rows
+
+CALL_ROWS_MAX, QUEUE_ROWS_MAX = 16, 256
+
+
+class Queue:
+    def __init__(self, rows: Rows) -> None:
+        self.kind = rows.views, rows.in_pairs, rows.is_labelled
+        self.parts: list[Parts] = []
+        self.n_rows = 0
+
+    def add(self, rows: Rows) -> None:
+        values, groups = rows.parts(slice(0, rows.n_rows))
+        self.parts.append(Parts(values.copy(), groups.copy()))  # the user may fill them anew
+        self.n_rows += rows.n_rows
+
+    def rows(self) -> Rows:
+        """All of them, as one chunk."""
+        parts = Parts(*map(np.concatenate, zip(*self.parts, strict=True)))
+        views, in_pairs, is_labelled = self.kind
+        return Rows(self.n_rows, views, lambda _: parts, None, in_pairs, is_labelled)
