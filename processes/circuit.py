@@ -11,6 +11,7 @@ A sample lasts ``Circuit.steps`` steps, its *phases*. In one step:
 4. if the step ends an epoch, every plastic projection applies its rule.
 """
 
+import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -24,6 +25,7 @@ Integers = NDArray[np.int32]
 
 READ_EVERY = 31  # samples between read-backs: prime, to fall on every part of a row
 
+CACHE_LINE = 64  # bytes
 TEACHING_ROWS = 4  # y0…y3
 
 
@@ -144,6 +146,13 @@ class Circuit(NamedTuple):
         return samples if samples.flags.carray else samples.copy()
 
 
+def aligned_zeros(shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    """Zeros that start on a cache line, so that fewer vectors straddle two."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    room = np.zeros(size + CACHE_LINE, np.uint8)
+    return np.ndarray(shape, dtype, room, -room.__array_interface__["data"][0] % CACHE_LINE)
+
+
 @dataclass
 class State:
     """Everything that a run changes. Either back end goes on from it as if it had never stopped.
@@ -171,18 +180,18 @@ class State:
         """A state in which every number is zero."""
         arrays: dict[str, np.ndarray] = {}
         for name, size, model, *_ in circuit.populations:
-            arrays[f"{name}.registers"] = np.zeros((len(model.registers), size), np.int32)
-            arrays[f"{name}.dendrites"] = np.zeros((len(model.compartments), size), np.int32)
+            arrays[f"{name}.registers"] = aligned_zeros((len(model.registers), size), np.int32)
+            arrays[f"{name}.dendrites"] = aligned_zeros((len(model.compartments), size), np.int32)
             arrays[f"{name}.spikes"] = np.zeros(1, np.int64)
         for projection in circuit.projections:
             name, shape = projection.name, circuit.shape(projection)
-            arrays[f"{name}.weights"] = np.zeros(shape, np.int16)
+            arrays[f"{name}.weights"] = aligned_zeros(shape, np.int16)
             if projection.rule is not None:
-                arrays[f"{name}.tags"] = np.zeros(shape, np.int16)
-                arrays[f"{name}.marks"] = np.zeros(shape, np.int16)
-                arrays[f"{name}.pre"] = np.zeros((2, shape[1]), np.int32)
-                arrays[f"{name}.post"] = np.zeros((3, shape[0]), np.int32)
-                arrays[f"{name}.sums"] = np.zeros(shape, np.int32)
+                arrays[f"{name}.tags"] = aligned_zeros(shape, np.int16)
+                arrays[f"{name}.marks"] = aligned_zeros(shape, np.int16)
+                arrays[f"{name}.pre"] = aligned_zeros((2, shape[1]), np.int32)
+                arrays[f"{name}.post"] = aligned_zeros((3, shape[0]), np.int32)
+                arrays[f"{name}.sums"] = aligned_zeros(shape, np.int32)
                 arrays[f"{name}.pinned"] = np.zeros(1, np.int64)
         return cls(arrays)
 

@@ -59,6 +59,7 @@ class Block(NamedTuple):
     age: int  # rows from the start of learning to the block's end
     gain: float  # from the data's units to the samples'
     samples: Floats
+    peak: float  # the largest size in a sample
     outputs: Floats
     mean: Floats  # of the weights' read-backs
     last: Floats

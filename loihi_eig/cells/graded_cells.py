@@ -7,6 +7,7 @@ import numpy as np
 from loihi_eig.arrays import Floats
 from loihi_eig.cells.cells import Pace
 from loihi_eig.cells.chip_cells import LEAST_RATE, ChipCells, Format
+from loihi_eig.learning.encoder import as_payloads
 from loihi_eig.processes import chip, oja_neurons
 from loihi_eig.processes.circuit import Circuit
 from loihi_eig.processes.fixed_point import POST_MAX, PRE_MAX
@@ -62,7 +63,7 @@ class GradedCells(ChipCells):
         return np.column_stack([rows, np.full(len(rows), self.pace.threshold**0.5)])
 
     def outputs(self, channels: Floats) -> Floats:
-        registers = self.present(np.rint(channels * 2**INPUT_BITS).astype(np.int32))
+        registers = self.present(as_payloads(channels, 2.0**INPUT_BITS))
         return registers[:, oja_neurons.R.output] * 2.0**-OUTPUT_BITS
 
     def run(self, samples: Floats) -> Floats:

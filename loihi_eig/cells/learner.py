@@ -12,7 +12,7 @@ from loihi_eig.cells.float_cells import FloatCells
 from loihi_eig.cells.graded_cells import GradedCells
 from loihi_eig.cells.oja_schedule import OjaSchedule, relieved
 from loihi_eig.cells.stdp_schedule import STDPSchedule
-from loihi_eig.learning.encoder import Parts, SampleForm, encoded
+from loihi_eig.learning.encoder import SAMPLES_A_PART, Parts, SampleForm, encoded
 from loihi_eig.learning.hardware import Hardware
 from loihi_eig.learning.statistics import Statistics
 from loihi_eig.processes.networks import Layout
@@ -113,7 +113,7 @@ class CellLearner:
     def learn(self, parts: Parts, n_rows: int) -> None:
         """Present ``n_rows`` rows, which must not run past the checkpoint."""
         for room, _ in encoded(parts, self.statistics, SampleForm(), self.is_stream):
-            samples = room.copy()
+            samples = room if len(room) > SAMPLES_A_PART else room.copy()  # frees the spare room
             if self.cells.kernel:
                 samples = samples.clip(-self.input_limit, self.input_limit)
                 sizes = np.linalg.norm(samples, axis=1, keepdims=True)
@@ -138,8 +138,12 @@ class CellLearner:
                 f"The weights diverged at learning_rate={self.learning_rate}. Use 'auto', or less."
             )
         mean = network.weight_sums() / reads if reads else last
-        samples, outputs = np.vstack(self.samples), np.vstack(self.outputs)
-        return Block(self.block_rows, self.age, self.gain, samples, outputs, mean, last)
+        samples = self.samples[-1] if len(self.samples) <= 2 else np.vstack(self.samples)
+        peak, outputs = (
+            max(samples.max(initial=0), -samples.min(initial=0)),
+            np.vstack(self.outputs),
+        )
+        return Block(self.block_rows, self.age, self.gain, samples, peak, outputs, mean, last)
 
     def read(self) -> Reading:
         weights, eigenvalues = self.schedule.learned(self.block())
@@ -147,8 +151,7 @@ class CellLearner:
 
     def checkpoint(self) -> None:
         block, statistics = self.block(), self.statistics
-        peak = np.abs(block.samples).max(initial=0)
-        self.input_peak = max(peak, PEAK_MEMORY * self.input_peak)
+        self.input_peak = max(block.peak, PEAK_MEMORY * self.input_peak)
         self.schedule.observe(block)
         weights = relieved(block) if self.cells.threshold else block.last
         if not (self.cells.rectified or self.cells.kernel) and np.linalg.norm(weights) < COLLAPSED:

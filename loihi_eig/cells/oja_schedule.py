@@ -79,7 +79,7 @@ class OjaSchedule:
 
     def observe(self, block: Block) -> None:
         self.average = self.learned(block)
-        if block.samples.any():
+        if block.peak:
             share = min(2 * block.rows / block.age, 0.5)
             self.power += share * ((block.outputs**2).mean(axis=0) - self.power)
             self.peak = max(self.peak * (1 - share / 2), np.abs(block.outputs).max())
@@ -109,6 +109,6 @@ def relieved(block: Block) -> Floats:
     Every update is proportional to the neuron's output, so a silent one cannot recover by itself.
     """
     weights, power = block.last.copy(), (block.outputs**2).sum(axis=0)
-    if block.rows >= RELIEF_ROWS and block.samples.any():
+    if block.rows >= RELIEF_ROWS and block.peak:
         weights[power <= FADED * power.mean(), -1] *= RELIEF
     return weights

@@ -35,8 +35,9 @@ class Convergence:
         self.learner = learner
         self.agreements = 0
         self.slack = slack_for(getattr(learner.network, "hardware", None))
-        samples, sources = learner.standardise(sample)
-        self.samples = samples[learner.roles[sources[:, 0], BACKGROUND] == 1]
+        if learner.layout.whitened:
+            samples, sources = learner.standardise(sample)
+            self.samples = samples[learner.roles[sources[:, 0], BACKGROUND] == 1]
 
     @property
     def is_reached(self) -> bool:

@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+from numba import njit
 from numpy.typing import NDArray
 
+from loihi_eig.arrays import Floats
 from loihi_eig.learning.statistics import COUNT, OUTLIER, SQUARES, SUM, USUAL, Scaling, Statistics
 from loihi_eig.processes.emulator.jit import entry_point, inlined
 from loihi_eig.processes.emulator.lanes import (
@@ -80,6 +82,8 @@ def is_usual(row: Array, mean: Array, rarity: Array) -> Lanes:
 @vectorised
 def tally(row: Array, mean: Array, sums: Array) -> None:
     for j in blocks(row.size):
+        for line in range(0, j.width, 8):
+            row.prefetch(j.start + row.size.call("smax", 256) + line)
         deviation = row[j] - mean[j]
         sums[SUM][j] += deviation
         sums[SQUARES][j] = deviation.call("fmuladd", deviation, sums[SQUARES][j])
@@ -150,6 +154,13 @@ def larger(first: Lanes, second: Lanes) -> Lanes:
 def emit(sample: Array, unit: Lanes, out: Array) -> None:
     for j in blocks(sample.size):
         out[j] = sample[j] if out.kind == FLOAT else (sample[j] * unit).call("rint")
+
+
+@njit(cache=True)
+def as_payloads(rows: Floats, unit: float) -> NDArray[np.int32]:
+    payloads = np.empty(rows.shape, np.int32)
+    emit(rows.ravel(), unit, payloads.ravel())
+    return payloads
 
 
 @inlined

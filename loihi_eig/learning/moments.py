@@ -6,6 +6,8 @@ import numpy as np
 from numba import njit
 
 from loihi_eig.arrays import Floats
+from loihi_eig.processes.emulator.jit import entry_point
+from loihi_eig.processes.emulator.lanes import Array, Lanes, blocks, vectorised
 from loihi_eig.processes.networks import Layout
 
 # Rows of the sums. The first four are what the read-out keeps.
@@ -27,7 +29,13 @@ class Moments(NamedTuple):
         return cls(np.zeros((len(POWERS), k)), np.zeros(3), np.zeros((k, n)))
 
 
-@njit(cache=True, error_model="numpy")
+@vectorised
+def add_multiple(target: Array, factor: Lanes, source: Array) -> None:
+    for j in blocks(target.size):
+        target[j] += factor * source[j]
+
+
+@entry_point
 def gather(
     moments: Moments,
     signals: np.ndarray,
@@ -57,9 +65,8 @@ def gather(
                 error = np.float64(signals[s, 3 + view, i])
                 sums[ERROR, i] += error**2
                 sums[ERROR_PEAK, i] = max(sums[ERROR_PEAK, i], abs(error))
-            current = np.float64(background * signals[s, 1, i])
-            for j in range(patterns.shape[1]):
-                patterns[i, j] += current * samples[s, j]
+            if background:
+                add_multiple(patterns[i], np.float64(signals[s, 1, i]), samples[s])
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})

@@ -91,7 +91,8 @@ class Statistics:
             np.zeros(rows.shape[1]),
         )
         for view in self.layout.slices:
-            sizes = np.sort(((rows[:, view] - centre[view]) ** 2).sum(axis=1))
+            deviations = rows[:, view] - centre[view]
+            sizes = np.sort(np.einsum("ij,ij->i", deviations, deviations))
             rarity[view] = rarity_at(sizes[: -most - len(rows) // 200].mean())
         return centre, rarity
 

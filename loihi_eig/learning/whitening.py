@@ -6,6 +6,7 @@ A frozen layer is just a change of basis, which none of the whitened tasks can t
 import math
 
 import numpy as np
+from scipy.linalg.lapack import dpotrf
 
 from loihi_eig.arrays import Floats
 from loihi_eig.learning.chip_network import ChipNetwork
@@ -62,4 +63,5 @@ class WhiteningPhase:
     def has_run_away(self, network: ChipNetwork | FloatNetwork) -> bool:
         """Whether huge samples have thrown a gain so far past zero that it cannot return."""
         layers = [P for view in network.whitening() for P in view] if self.rate else []
-        return any(self.layout.ceiling - np.linalg.eigvalsh(P)[-1] < RUNAWAY_GAIN for P in layers)
+        most = self.layout.ceiling - RUNAWAY_GAIN  # Cholesky fails if an eigenvalue of P is above
+        return any(dpotrf(most * np.eye(len(P)) - P, lower=True)[1] for P in layers)

@@ -231,6 +231,16 @@ class Array:
         address = _builder.get().gep(self.address, [offset.value], inbounds=True)
         return Array(address, (self.shape[0] - start, *self.shape[1:]))
 
+    def prefetch(self, index: Lanes) -> None:
+        """Ask for an element's cache line. It may lie past the array's end."""
+        builder = _builder.get()
+        address = builder.bitcast(builder.gep(self.address, [index.value]), cgutils.voidptr_t)
+        values = [address, INT32(0), INT32(3), INT32(1)]  # to read, as data, into every cache
+        signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        builder.call(
+            cgutils.get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), values
+        )
+
     def _pointer(self, index: Any) -> ir.Value:
         start, width = index if isinstance(index, Block) else (index, 0)
         pointer_type = _type(self.kind, width).as_pointer()

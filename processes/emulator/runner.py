@@ -13,6 +13,7 @@ from loihi_eig.processes.circuit import (
     Projection,
     Recording,
     State,
+    aligned_zeros,
 )
 from loihi_eig.processes.emulator import streams
 from loihi_eig.processes.emulator.cache import load_kernel
@@ -67,7 +68,7 @@ class Emulator:
             self._array(f"{name}.registers", (len(model.registers), size)),
             self._array(f"{name}.dendrites", (len(model.compartments), size)),
             self._array(f"{name}.spikes", (1,)),
-            np.zeros((WORK_ROWS, size), np.int32),
+            aligned_zeros((WORK_ROWS, size), np.int32),
         ]
 
     def _projection_arguments(self, projection: Projection) -> list[np.ndarray]:
@@ -84,8 +85,8 @@ class Emulator:
             self._array(f"{name}.tags", shape),
             self._array(f"{name}.pre", (len(PRE_TRACES), sources)),
             self._array(f"{name}.post", (len(POST_TRACES), targets)),
-            np.zeros((work_rows(len(PRE_TRACES), epoch), sources), np.int16),
-            np.zeros((work_rows(len(POST_TRACES), epoch), targets), np.int32),
+            aligned_zeros((work_rows(len(PRE_TRACES), epoch), sources), np.int16),
+            aligned_zeros((work_rows(len(POST_TRACES), epoch), targets), np.int32),
             plan.numbers,
             plan.retentions,
             self._array(f"{name}.sums", shape),

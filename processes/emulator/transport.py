@@ -53,7 +53,11 @@ def accumulate(sums: list[Cell], weights: Array, j: Block, spikes: Lanes) -> Non
 
 @vectorised
 def deliver(dendrite: Array, weights: Array, spikes: Array) -> None:
-    add_sums(dendrite, weights, spikes, lambda total: total)
+    with when(spikes.size == 1):  # a gate or a tonic neuron, whose weights are one column
+        for i in blocks(dendrite.size):
+            dendrite[i] += spikes[0] * weights.flat[i]
+    with when(spikes.size > 1):
+        add_sums(dendrite, weights, spikes, lambda total: total)
 
 
 @vectorised
