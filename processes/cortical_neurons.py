@@ -13,6 +13,7 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
+    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -93,7 +94,7 @@ def receive(phase: int, constants: Integers, registers: Integers, dendrites: Int
                 registers[R.current_a + view, i] = current(total, bits, registers, i)
 
 
-@compiled
+@compiled_step
 def cortical_step(
     phase: int,
     constants: Integers,
@@ -132,7 +133,7 @@ def settle(i: int, phase: int, constants: Integers, registers: Integers, total: 
     return output + round_shift(residual, SETTLING_SHIFT)
 
 
-@compiled
+@compiled_step
 def adaptive_step(
     phase: int,
     constants: Integers,
@@ -158,7 +159,7 @@ def adaptive_step(
     return True
 
 
-@compiled
+@compiled_step
 def interneuron_step(
     phase: int,
     constants: Integers,

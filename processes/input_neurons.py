@@ -16,6 +16,7 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
+    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -69,7 +70,7 @@ def send_traces(constants: Integers, registers: Integers, spikes: Integers) -> N
         spikes[j] = pre_payload(trace, registers[R.spoke, j] != 0 or value != 0)
 
 
-@compiled
+@compiled_step
 def relay_step(
     phase: int,
     constants: Integers,
@@ -110,7 +111,7 @@ def teach_whitening(
         )
 
 
-@compiled
+@compiled_step
 def whiten_step(
     phase: int,
     constants: Integers,

@@ -13,6 +13,7 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
+    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -139,7 +140,7 @@ def refresh(spikes: Integers) -> None:
             spikes[j] = pre_payload(0, True)
 
 
-@compiled
+@compiled_step
 def sparse_relay_step(
     phase: int,
     constants: Integers,
@@ -154,7 +155,7 @@ def sparse_relay_step(
     return has_fired
 
 
-@compiled
+@compiled_step
 def sparse_whiten_step(
     phase: int,
     constants: Integers,
@@ -172,7 +173,7 @@ def sparse_whiten_step(
     return has_fired
 
 
-@compiled
+@compiled_step
 def sparse_principal_step(
     phase: int,
     constants: Integers,

@@ -64,7 +64,7 @@ class Statistics:
         self.n_glitches = 0
         self.opening: list[Floats] = []  # each group's rows, from before any could be judged
         self.is_opening = True
-        self.faded_rows = self.drifted_rows = 0
+        self.faded_rows = self.drifted_rows = 0.0
         self.drift_limit, self.steady_variance = DRIFT_ROWS, np.zeros(n)
         self.rarity_max = np.full(shape, np.inf)
 

@@ -148,7 +148,7 @@ def totals(vectors: list[Lanes]) -> Lanes:
         return Lanes(evens) + Lanes(odds)
 
     while len(vectors) > 1:
-        vectors = [fold(*vectors[i : i + 2], vectors[0].width) for i in range(0, len(vectors), 2)]
+        vectors = [fold(a, b, a.width) for a, b in zip(vectors[::2], vectors[1::2], strict=True)]
     (result,) = vectors
     while result.width > count:
         result = fold(result, result, result.width // 2)
@@ -307,6 +307,39 @@ def widest(length: Lanes, widths: tuple[int, ...]) -> Iterator[int]:
 def blocks(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Block]:
     for stretch in stretches(stop, start, widths):
         yield from stretch.blocks()
+
+
+def shared(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a large function once, however many places call it, always with the same kinds."""
+
+    def define(callee: ir.Function, arguments: tuple[Array | Lanes, ...]) -> None:
+        given, callee.linkage = iter(callee.args), "internal"
+        parameters = [
+            Array(next(given), tuple(Lanes(next(given)) for _ in argument.shape))
+            if isinstance(argument, Array)
+            else Lanes(next(given))
+            for argument in arguments
+        ]
+        token = _builder.set(ir.IRBuilder(callee.append_basic_block()))
+        function(*parameters)
+        _builder.get().ret_void()
+        _builder.reset(token)
+
+    @wraps(function)
+    def call(*arguments: Array | Lanes) -> None:
+        builder, values = _builder.get(), []
+        for a in arguments:
+            values += (
+                [a.address, *(n.value for n in a.shape)] if isinstance(a, Array) else [a.value]
+            )
+        signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        name = f"{function.__name__}.{id(function)}"
+        callee = cgutils.get_or_insert_function(builder.module, signature, name)
+        if callee.is_declaration:
+            define(callee, arguments)
+        builder.call(callee, values)
+
+    return call
 
 
 def vectorised(function: Callable[..., Any]) -> Any:

@@ -4,12 +4,15 @@ Each side of a projection has a work array. Its row 0 holds the spike times, and
 history follows.
 """
 
+from functools import cache
 from typing import Any
 
 from loihi_eig.processes.emulator.arithmetic import rounding_bias
 from loihi_eig.processes.emulator.lanes import (
     Array,
     Lanes,
+    as_lanes,
+    shared,
     vectorised,
     when,
 )
@@ -41,8 +44,12 @@ def work_rows(traces: int, epoch: int) -> int:
     return 1 + traces * history_rows(epoch)
 
 
+@cache
 def learning_function(rule: RuleForm) -> Any:
+    """Rules that differ only in which y traces they read share it, with those ``moved``."""
+
     @vectorised
+    @shared
     def learn(
         weights: Array,
         marks: Array,
@@ -59,9 +66,10 @@ def learning_function(rule: RuleForm) -> Any:
         y_draw: Lanes,
         rounding_draw: Lanes,
         teaching: Array,
+        moved: Lanes,
     ) -> None:
         times = {"x": x_work[0], "y": y_work[0]}
-        taught = [int(name[1]) for name in rule.traces if rule.graded and name[0] == "y"]
+        taught = [moved + int(name[1]) for name in rule.traces if rule.graded and name[0] == "y"]
         if rule.graded and any(term.dependency == "y0" for term in rule.terms):
             note_times(times["y"], teaching[0], epoch)
         for number in taught:
@@ -69,7 +77,8 @@ def learning_function(rule: RuleForm) -> Any:
         traces = {}
         for name in rule.traces:
             values, work, draw = (pre, x_work, x_draw) if name[0] == "x" else (post, y_work, y_draw)
-            row, index = int(name[1]) - 1, TRACES.index(name)
+            first = moved if name[0] == "y" else as_lanes(0)
+            row, index = first + int(name[1]) - 1, first + TRACES.index(name)
             history = work.after(history_rows(epoch) * row + 1)
             traces[name] = Replay(
                 values[row], work[0], history, epoch, numbers[index], retentions[index], draw

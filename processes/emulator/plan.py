@@ -51,6 +51,16 @@ class RuleForm(NamedTuple):
     traces: tuple[str, ...]
     graded: bool
 
+    def from_y1(self) -> tuple["RuleForm", int]:
+        """The form with its y traces renumbered to start at y1, and how far they were moved."""
+        moved = min((int(name[1]) for name in self.traces if name in POST_TRACES), default=1) - 1
+        names = dict(zip(POST_TRACES[moved:], POST_TRACES, strict=False))
+        terms = tuple(
+            term._replace(factors=tuple((names.get(v, v), sign) for v, sign in term.factors))
+            for term in self.terms
+        )
+        return RuleForm(terms, tuple(names.get(v, v) for v in self.traces), self.graded), moved
+
 
 class RulePlan(NamedTuple):
     form: RuleForm

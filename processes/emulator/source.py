@@ -37,7 +37,7 @@ def step_name(population: str) -> str:
 
 def kernel_source(structure: Structure) -> str:
     rules = [
-        f"{_prefix(projection.name)}learn = learning_function({projection.rule!r})"
+        f"{_prefix(projection.name)}learn = learning_function({projection.rule.from_y1()[0]!r})"
         for projection in structure.projections
         if projection.rule
     ]
@@ -193,5 +193,6 @@ class _Kernel:
             p = _prefix(projection.name)
             arguments = [p + name for name in learning.PARAMETERS]
             arguments += [*learning.EPOCH_PARAMETERS, f"{_prefix(projection.target)}teaching"]
+            assert projection.rule is not None
             yield f"if {p}learns:"
-            yield f"    {p}learn({', '.join(arguments)})"
+            yield f"    {p}learn({', '.join(arguments)}, int({projection.rule.from_y1()[1]}))"

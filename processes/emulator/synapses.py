@@ -33,7 +33,7 @@ COLUMNS = (32, 8, 4)  # the widths of a block
 class Row(NamedTuple):
     """What the synapses of one neuron share."""
 
-    index: Lanes
+    neuron: Lanes
     spike_time: Lanes
     numbers: list[list[Lanes]]  # of each term
     factors: list[Lanes]  # of each term: its gate, mantissa and y traces
@@ -103,7 +103,7 @@ class Update(NamedTuple):
 
     def update_row(self, first: Block, stop: Lanes, row: Row) -> None:
         """Each block is read before the one ahead of it is written, so the last may overlap."""
-        arrays = {variable: array[row.index] for variable, array in self.synapses.items()}
+        arrays = {variable: array[row.neuron] for variable, array in self.synapses.items()}
         step, ahead = first.width or 1, {name: Cell(array[first]) for name, array in arrays.items()}
 
         def block(start: Lanes) -> Block:
@@ -139,7 +139,7 @@ class Update(NamedTuple):
             if term.reads(PRE_TRACES):
                 fits.append(abs(product) <= largest)
         for variable, total in sums.items():
-            self.synapses[variable][row.index][j] = total.result(self.bias, variable)
+            self.synapses[variable][row.neuron][j] = total.result(self.bias, variable)
         partial_sums = [value for total in sums.values() for value in total.partial_sums]
         lowest = reduce(lambda first, second: first.call("smin", second), partial_sums)
         return reduce(and_, fits, lowest > kind.least).reduce("and")

@@ -19,6 +19,7 @@ from loihi_eig.processes.emulator.lanes import (
     as_lanes,
     blocks,
     opaque,
+    shared,
     totals,
     vectorised,
     when,
@@ -52,6 +53,7 @@ def accumulate(sums: list[Cell], weights: Array, j: Block, spikes: Lanes) -> Non
 
 
 @vectorised
+@shared
 def deliver(dendrite: Array, weights: Array, spikes: Array) -> None:
     with when(spikes.size == 1):  # a gate or a tonic neuron, whose weights are one column
         for i in blocks(dendrite.size):
@@ -61,6 +63,7 @@ def deliver(dendrite: Array, weights: Array, spikes: Array) -> None:
 
 
 @vectorised
+@shared
 def deliver_binary(dendrite: Array, weights: Array, spikes: Array, exponent: Lanes) -> None:
     left, right = exponent.call("smax", 0), (exponent * -1).call("smax", 0)
     add_sums(dendrite, weights, spikes, lambda total: (total << left) >> right)
@@ -100,6 +103,7 @@ def count(spikes: Array) -> Lanes:
 
 
 @vectorised
+@shared
 def record(line: Array, fired: Lanes, spikes: Array, registers: Array) -> None:
     """Write one step's spikes, then each register, into a line of zeros."""
     with when(fired):
