@@ -1,6 +1,6 @@
 """The tables of docs/speed.md: ratios within one run, on one thread.
 
-python benchmarks/speed.py [pca tasks lava start growth command sweeps]
+python benchmarks/speed.py [pca tasks lava kernel_model start growth command sweeps]
 """
 
 import os
@@ -16,8 +16,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+import joblib
 import numpy as np
 import plain_loops
+from dask.distributed import Client
+from deployment import wired
 from scipy.signal import lfilter
 from sklearn.decomposition import IncrementalPCA
 from threadpoolctl import threadpool_limits
@@ -29,7 +32,16 @@ from loihi_eig.processes.simulator import is_installed
 BACKENDS = "emulator", "reference"
 PCA_SIZES = (64, 4, 100_000), (784, 16, 30_000), (12, 2, 100_000), (201, 7, 50_000)
 TASK_SIZES, TASK_ROWS = ((10, 2), (80, 4)), 100_000
-BLOCK, FEW_ROWS = 100, 3000
+BLOCK, FEW_ROWS, LAVA_STEPS = 100, 3000, 2000
+INTERFACES = "`fit`", "`partial_fit`", f"blocks of {BLOCK}", "row by row", "`transform`"
+FIRST_MODELS = (
+    "PCA()",
+    'PCA(backend="reference")',
+    'PCA(spikes="binary")',
+    "SFA()",
+    "CCA()",
+    "CorticalCCA()",
+)
 PLAIN_LOOPS = {
     "CCA": plain_loops.cca,
     "SFA": plain_loops.sfa,
@@ -102,8 +114,7 @@ def interfaces(make: Callable[..., Any], data: tuple[np.ndarray, ...]) -> list[f
 
 
 def pca() -> None:
-    interface_names = "`fit`", "`partial_fit`", f"blocks of {BLOCK}", "row by row", "`transform`"
-    table("PCA", "back end", "rows a second", *interface_names)
+    table("PCA", "back end", "rows a second", *INTERFACES)
     for n, k, rows in PCA_SIZES:
         X = recording(rows, n)
         peer = IncrementalPCA(k, batch_size=BLOCK)
@@ -118,8 +129,7 @@ def pca() -> None:
 
 
 def tasks() -> None:
-    interface_names = "`fit`", "`partial_fit`", f"blocks of {BLOCK}", "row by row", "`transform`"
-    table("task", "size", *interface_names, "reference")
+    table("task", "size", *INTERFACES, "reference")
     for name, loop in PLAIN_LOOPS.items():
         for n, k in TASK_SIZES:
             make, data, k = task(name, n, k)
@@ -155,11 +165,11 @@ def python(code: str, *arguments: object, repeat: int = 4, **options: Any) -> fl
 def start() -> None:
     table("first result of", "first compile", "warm")
     imports = python("import sklearn.decomposition, numba")
-    for model in "PCA(2)", "PCA(2, backend='reference')", "SFA(2)", "PCA(2, spikes='binary')":
+    for model in FIRST_MODELS:
         code = (
-            "import numpy as np; from loihi_eig import PCA, SFA\n"
-            "X = np.random.default_rng(0).normal(size=(1000, 8)).cumsum(axis=1)\n"
-            f"{model}.set_params(n_presentations=1000).fit(X).transform(X)"
+            "import numpy as np; from loihi_eig import *\n"
+            "X, Y = np.random.default_rng(0).normal(size=(2, 1000, 8))\n"
+            f"{model}.set_params(n_presentations=1000).fit(X, Y).transform(X)"
         )
         with tempfile.TemporaryDirectory() as empty:
             environment = os.environ | {"LOIHI_EIG_CACHE": empty, "NUMBA_CACHE_DIR": empty}
@@ -209,10 +219,60 @@ def command() -> None:
             line(f"{rows:,} rows of {kind}", ours, python(peer, path, repeat=2) / ours)
 
 
+def sweeps() -> None:
+    def run(n_jobs: int) -> object:
+        model, grid = PCA(4, n_presentations=500_000), {"weight_bits": [5, 6, 7, 8]}
+        return loihi_eig.sweep(model, X, n_jobs=n_jobs, random_state=range(4), **grid)
+
+    X = recording(5000, 64)
+    serial = seconds(partial(run, 1), 2)
+    table("16 fits on two cores", "against one")
+    line("joblib", serial / seconds(partial(run, 2), 2))
+    cluster = {"n_workers": 2, "threads_per_worker": 1, "dashboard_address": "127.0.0.1:0"}
+    with Client(**cluster), joblib.parallel_config(backend="dask"):
+        line("a local Dask cluster, once it has started", serial / seconds(partial(run, 2), 2))
+
+
+def kernel_model() -> None:
+    table("exported Process", "stock graph, steps a second", "kernel")
+    X = recording(50_000, 64)
+    cases = {
+        "PCA, 64→4": (PCA(4), (X,)),
+        "CCA, 32 + 32→4": (loihi_eig.CCA(4), (X[:, :32], X[:, 32:])),
+        "binary PCA, 64→4": (PCA(4, spikes="binary"), (X,)),
+    }
+    for name, (model, data) in cases.items() if is_installed() else ():
+        model.set_params(random_state=0).partial_fit(*data)
+        (stock, expected), (kernel, output) = (
+            steps_a_second(model, data, tag) for tag in ("fixed_pt", "kernel")
+        )
+        np.testing.assert_array_equal(output, expected)
+        line(name, stock, kernel / stock)
+
+
+def steps_a_second(model: Any, data: tuple[np.ndarray, ...], tag: str) -> tuple[float, np.ndarray]:
+    """Between a stock source and sink, once the graph has started; and the output."""
+    process = model.to_lava()  # which imports Lava
+    from lava.magma.core.run_conditions import RunSteps
+
+    inputs = process.encode(*(rows[:LAVA_STEPS] for rows in data))[:, : LAVA_STEPS + 1]
+    received = wired(process, inputs)
+    try:
+        process.run(RunSteps(1), process.run_config(tag))
+        time = seconds(partial(process.run, RunSteps(LAVA_STEPS)), 1)
+        return LAVA_STEPS / time, received.data.get()
+    finally:
+        process.stop()
+
+
 if __name__ == "__main__":
     os.environ["OMP_NUM_THREADS"] = "1"
+    os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # slow imports would flatter the start
     warnings.simplefilter("ignore")
-    parts = {part.__name__: part for part in (pca, tasks, lava, start, growth, command)}
+    parts = {
+        part.__name__: part
+        for part in (pca, tasks, lava, kernel_model, start, growth, command, sweeps)
+    }
     with threadpool_limits(1):
         for chosen in sys.argv[1:] or parts:
             parts[chosen]()

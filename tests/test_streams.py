@@ -12,6 +12,7 @@ from sklearn.base import clone
 
 import problems
 from loihi_eig import PCA
+from loihi_eig.reference.metrics import subspace_error
 from tasks import (
     SMALL,
     assert_right,
@@ -194,3 +195,20 @@ def test_a_model_does_not_grow_with_its_stream(name):
         data[1][1000:] = 0  # the other group never comes back
     sizes = [len(pickle.dumps(model.partial_fit(*data))) for _ in range(6)]
     assert sizes[-1] <= 1.1 * sizes[1]
+
+
+@both_backends
+@pytest.mark.parametrize("seed", range(3))
+def test_a_symmetric_network_recovers_from_a_slow_stream(backend, seed):
+    """Within one sweep of a sawtooth M loses its rank, and the settling runs away."""
+    t = np.arange(20_000)[:, None]
+    saws = (t * [7, 31, 113] + t**2 * [0, 0, 3]) % 1009 / 1009 - 0.5
+    X = np.column_stack([3 * saws[:, 0], 16 * saws[:, 1] ** 3, saws[:, 2]])
+    X[210::211, 1] *= 12
+    model = PCA(ordered=False, backend=backend, random_state=seed)
+    for block in np.split(X, 200):
+        assert np.isfinite(model.partial_fit(block).components_).all()
+    values, vectors = np.linalg.eigh(np.cov(X.T))
+    assert model.n_restarts_ > 0
+    assert subspace_error(model.components_, vectors.T[1:]) < 1e-3
+    assert model.eigenvalues_.sum() == pytest.approx(values[1:].sum(), rel=0.1)

@@ -31,6 +31,7 @@ SILENT = 1e-6  # of the strongest output's variance
 SILENT_WHITENED = 3e-3
 COLLAPSED = 0.1
 SILENT_SOURCE = 1e-2  # FOBI's sources differ far less than principal components do
+RUNAWAY = 4.0  # times the most power that a sample may have
 LATERAL_MAX = 12.0  # an ordered network's lateral weights cancel overlaps, which are below 1
 
 
@@ -184,8 +185,9 @@ class Learner:
         )
 
     def average(self) -> tuple[Weights, Span]:
-        """The averaged weights and the sums behind them, up to the very last row."""
-        span = joined([*self.window.spans, self.block_span()])
+        """The averaged weights and the sums behind them, up to the last row that made sense."""
+        spans, latest = self.window.spans, self.block_span()
+        span = joined(spans if spans and self.has_diverged(latest) else [*spans, latest])
         return span.weights if span.reads else self.network.weights(), span
 
     def checkpoint(self) -> None:
@@ -203,7 +205,7 @@ class Learner:
         self.window.add(span)
 
         gain_before = statistics.target_gain
-        has_changed = self.is_stream and self.stream_has_changed(span)
+        has_changed = self.is_stream and self.stream_has_changed(span, has_diverged)
         # Layers that learned fast from a stream with slow moods have fitted only one of them.
         was_hasty = self.layout.whitened and self.schedule.is_patient and not self.n_slowdowns
         if has_changed or has_diverged or was_hasty:
@@ -217,7 +219,10 @@ class Learner:
             self.n_restarts += 1
             if self.layout.whitened or has_diverged:
                 self.network.reset(self.initial)
+            patience = self.schedule.patience
             self.begin()
+            if has_diverged and not self.layout.ordered:
+                self.schedule.slow_down(2 * patience)  # or a full M would meet the same end
         if self.is_stream:
             if not self.whitening.holds_scales:
                 statistics.rescale()
@@ -229,9 +234,13 @@ class Learner:
     def has_diverged(self, span: Span) -> bool:
         largest = np.abs(span.lateral).max() / max(span.reads, 1) * self.layout.ordered
         is_sane = np.isfinite(self.moments.sums).all() and largest < LATERAL_MAX
+        if not (self.layout.ordered or self.layout.whitened):  # unit filters cannot add power
+            powers = self.real(self.moments.sums)[moments.TARGET]
+            most = RUNAWAY * self.statistics.scaling.power_limit
+            is_sane &= powers.max() <= most * self.moments.counts[moments.N_SAMPLES]
         return not is_sane or self.whitening.has_run_away(self.network)
 
-    def stream_has_changed(self, span: Span) -> bool:
+    def stream_has_changed(self, span: Span, has_diverged: bool) -> bool:
         statistics = self.statistics
         if statistics.close_block(may_forget=True):
             return True
@@ -239,7 +248,7 @@ class Learner:
             if share > 1 / 4:  # a few are sparse channels, which more rows will measure better
                 statistics.forget()
             return True
-        if self.whitening.rate or span.reads < 4 or not span.counts.all():
+        if has_diverged or self.whitening.rate or span.reads < 4 or not span.counts.all():
             return False
         if self.detector.has_changed(*self.landmarks(span)):
             statistics.forget()

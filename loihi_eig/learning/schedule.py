@@ -77,8 +77,8 @@ class Schedule:
         """Whether the rates have had to slow down more than once."""
         return self.patience > PATIENCE_GROWTH
 
-    def slow_down(self) -> None:
-        self.patience = min(self.patience * PATIENCE_GROWTH, PATIENCE_MAX)
+    def slow_down(self, factor: float = PATIENCE_GROWTH) -> None:
+        self.patience = min(self.patience * factor, PATIENCE_MAX)
 
     def pace(
         self, age: int, rescaled: float, whitening: tuple[float, int], lateral: Floats
