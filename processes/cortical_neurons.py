@@ -13,7 +13,6 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
-    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -94,7 +93,7 @@ def receive(phase: int, constants: Integers, registers: Integers, dendrites: Int
                 registers[R.current_a + view, i] = current(total, bits, registers, i)
 
 
-@compiled_step
+@compiled
 def cortical_step(
     phase: int,
     constants: Integers,
@@ -133,7 +132,7 @@ def settle(i: int, phase: int, constants: Integers, registers: Integers, total: 
     return output + round_shift(residual, SETTLING_SHIFT)
 
 
-@compiled_step
+@compiled
 def adaptive_step(
     phase: int,
     constants: Integers,
@@ -159,7 +158,7 @@ def adaptive_step(
     return True
 
 
-@compiled_step
+@compiled
 def interneuron_step(
     phase: int,
     constants: Integers,

@@ -6,10 +6,8 @@ from typing import Any
 from loihi_eig.processes import chip
 from loihi_eig.processes.emulator.jit import njit
 
-# Neurons allocate nothing, so they can do without Numba's reference counting. Python calls only
-# their steps, and a way in for each other function would double the time to compile them.
-OPTIONS = {"_nrt": False, "forceinline": True, "error_model": "numpy", "no_cfunc_wrapper": True}
-compiled_step, compiled = njit(**OPTIONS), njit(no_cpython_wrapper=True, **OPTIONS)
+# Neuron steps allocate nothing, so they can do without Numba's reference counting.
+compiled = njit(_nrt=False, forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
 
 TRACE_ZERO = (chip.TRACE_MAX + 1) // 2  # traces are unsigned, so this value stands for 0
 PRE_MAX = chip.TRACE_MAX - TRACE_ZERO

@@ -16,7 +16,6 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
-    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -70,7 +69,7 @@ def send_traces(constants: Integers, registers: Integers, spikes: Integers) -> N
         spikes[j] = pre_payload(trace, registers[R.spoke, j] != 0 or value != 0)
 
 
-@compiled_step
+@compiled
 def relay_step(
     phase: int,
     constants: Integers,
@@ -111,7 +110,7 @@ def teach_whitening(
         )
 
 
-@compiled_step
+@compiled
 def whiten_step(
     phase: int,
     constants: Integers,

@@ -11,7 +11,7 @@ from numpy import int32
 
 from loihi_eig.processes import chip
 from loihi_eig.processes.circuit import Integers, NeuronModel, Population
-from loihi_eig.processes.fixed_point import clamp, compiled, compiled_step, rows
+from loihi_eig.processes.fixed_point import clamp, compiled, rows
 
 DECAY_BITS = 12
 DECAY_MAX = 2**DECAY_BITS - 1
@@ -43,7 +43,7 @@ def wrapped(u: int) -> int:
     return u - 2 * half * (u > half) + 2 * half * (u <= -half)
 
 
-@compiled_step
+@compiled
 def lif_step(
     phase: int,
     constants: Integers,

@@ -19,7 +19,6 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
-    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -104,7 +103,7 @@ def teach(i: int, constants: Integers, registers: Integers, teaching: Integers) 
     return pre_payload(saturate(whole, PRE_MAX, registers, i), registers[R.spoke, i] != 0)
 
 
-@compiled_step
+@compiled
 def oja_step(
     phase: int,
     constants: Integers,

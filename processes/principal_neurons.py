@@ -14,7 +14,6 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
-    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -162,7 +161,7 @@ def teach(
     return pre_payload(saturate(whole, PRE_MAX, registers, i), registers[R.spoke, i] != 0)
 
 
-@compiled_step
+@compiled
 def principal_step(
     phase: int,
     constants: Integers,

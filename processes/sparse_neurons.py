@@ -13,7 +13,6 @@ from loihi_eig.processes.fixed_point import (
     TRACE_ZERO,
     clamp,
     compiled,
-    compiled_step,
     dither,
     pre_payload,
     round_shift,
@@ -140,7 +139,7 @@ def refresh(spikes: Integers) -> None:
             spikes[j] = pre_payload(0, True)
 
 
-@compiled_step
+@compiled
 def sparse_relay_step(
     phase: int,
     constants: Integers,
@@ -155,7 +154,7 @@ def sparse_relay_step(
     return has_fired
 
 
-@compiled_step
+@compiled
 def sparse_whiten_step(
     phase: int,
     constants: Integers,
@@ -173,7 +172,7 @@ def sparse_whiten_step(
     return has_fired
 
 
-@compiled_step
+@compiled
 def sparse_principal_step(
     phase: int,
     constants: Integers,

@@ -15,11 +15,13 @@ BEGUN, ROWS = 600, 640
 def row_by_row(model, data):
     """Through one buffer, which is filled anew for each call."""
     buffers = [array[:1].copy() for array in data]
+    longest = 0
     for row in range(BEGUN, ROWS):
         for buffer, array in zip(buffers, data, strict=True):
             buffer[:] = array[row]
         model.partial_fit(*buffers)
-    assert model._queue.n_rows > 1
+        longest = max(longest, model._queue.n_rows if model._queue else 0)
+    assert longest > 1
     return model
 
 
@@ -53,6 +55,7 @@ def test_queued_rows_teach_the_same(name, backend):
 )
 def test_whatever_comes_first_sees_every_row(read):
     queued, whole, (X,) = twins("PCA")
+    assert queued._queue
     np.testing.assert_array_equal(read(queued, X), read(whole, X))
 
 

@@ -134,7 +134,9 @@ class BinaryCells(ChipCells):
             steps = timing.steps
             pathways, formats = self.oja_pathways(U, exponent, rate, pace.threshold, timing)
         frozen = not pace.rate
-        steps, leak = (SETTLING_STEPS, timing.frozen_leak) if frozen else (steps, timing.leak)
+        steps = SETTLING_STEPS if frozen else steps
+        # A threshold was learned against the leak, and would silence some neurons without it.
+        leak = timing.frozen_leak if frozen and not cells.threshold else timing.leak
         return binary_circuit(cells.n, cells.k, pathways, steps, leak, frozen), formats
 
     def oja_pathways(

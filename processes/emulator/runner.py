@@ -45,6 +45,9 @@ class Emulator:
             self._arguments += self._projection_arguments(projection)
         self._output_shape = state.arrays[f"{circuit.output}.registers"].shape
 
+    def __reduce__(self) -> tuple[type, tuple[Circuit, State]]:
+        return Emulator, (self.circuit, self.state)
+
     def run(self, samples: Integers, recording: Recording | None = None) -> Integers:
         """Present samples (N, channels); return the output's registers (N, registers, neurons)."""
         samples = self.circuit.as_samples(samples)

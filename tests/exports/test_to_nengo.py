@@ -16,7 +16,7 @@ nengo = pytest.importorskip("nengo")
 
 @pytest.mark.parametrize(
     ("name", "package"),
-    [(name, "nengo") for name in [*GRADED, "stdp", "binary pca", "huge"]]
+    [(name, "nengo") for name in [*GRADED, "stdp", "binary oja", "binary pca", "huge"]]
     + [(name, "nengo_loihi") for name in HARD if name != "huge"],
 )
 def test_it_computes_transform(name, package):
