@@ -30,8 +30,8 @@ from loihi_eig import PCA
 from loihi_eig.processes.simulator import is_installed
 
 BACKENDS = "emulator", "reference"
-PCA_SIZES = (64, 4, 100_000), (784, 16, 30_000), (12, 2, 100_000), (201, 7, 50_000)
-TASK_SIZES, TASK_ROWS = ((10, 2), (80, 4)), 100_000
+PCA_SIZES = (64, 4, 200_000), (64, 4, 50_000), (784, 16, 30_000), (12, 2, 200_000), (201, 7, 50_000)
+TASK_SIZES, TASK_ROWS = ((10, 2), (80, 4)), 200_000
 BLOCK, FEW_ROWS, LAVA_STEPS = 100, 3000, 2000
 INTERFACES = "`fit`", "`partial_fit`", f"blocks of {BLOCK}", "row by row", "`transform`"
 FIRST_MODELS = (
@@ -114,7 +114,7 @@ def interfaces(make: Callable[..., Any], data: tuple[np.ndarray, ...]) -> list[f
 
 
 def pca() -> None:
-    table("PCA", "back end", "rows a second", *INTERFACES)
+    table("PCA", "rows", "back end", "rows a second", *INTERFACES)
     for n, k, rows in PCA_SIZES:
         X = recording(rows, n)
         peer = IncrementalPCA(k, batch_size=BLOCK)
@@ -125,7 +125,7 @@ def pca() -> None:
         ]
         for backend in BACKENDS:
             ours = interfaces(partial(PCA, k, backend=backend, random_state=0), (X,))
-            line(f"{n}→{k}", backend, 1 / ours[1], *np.divide(peers, ours))
+            line(f"{n}→{k}", f"{rows:,}", backend, 1 / ours[1], *np.divide(peers, ours))
 
 
 def tasks() -> None:

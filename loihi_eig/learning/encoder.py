@@ -21,7 +21,6 @@ from loihi_eig.processes.emulator.lanes import (
     stretches,
     vectorised,
     when,
-    where,
 )
 from loihi_eig.processes.emulator.transport import copy
 
@@ -128,9 +127,9 @@ def power_and_peak(sample: Array) -> tuple[Lanes, Lanes]:
         powers, peaks = Cell(ZERO.spread(stretch.width)), Cell(ZERO.spread(stretch.width))
         for j in stretch.blocks():
             powers.value += sample[j] * sample[j]
-            peaks.value = larger(peaks.value, abs(sample[j]))
+            peaks.value = peaks.value.larger(abs(sample[j]))
         power.value += powers.value.reduce("fadd")
-        peak.value = larger(peak.value, peaks.value.reduce("fmax"))
+        peak.value = peak.value.larger(peaks.value.reduce("fmax"))
     return power.value, peak.value
 
 
@@ -139,15 +138,11 @@ def shrink(sample: Array, power_limit: Lanes, channel_limit: Lanes) -> Lanes:
     """Divide by the m that brings a sample inside both limits, and return it."""
     (power, peak), spread = power_and_peak(sample), Cell(as_lanes(1, FLOAT))
     with when((power > power_limit) | (peak > channel_limit), likely=False):
-        excess = larger((power / power_limit).call("sqrt"), peak / channel_limit)
+        excess = (power / power_limit).call("sqrt").larger(peak / channel_limit)
         spread.value = excess.call("minnum", 2.0**60).call("ceil")
         for j in blocks(sample.size):
             sample[j] /= spread.value
     return spread.value
-
-
-def larger(first: Lanes, second: Lanes) -> Lanes:
-    return where(first > second, first, second)
 
 
 @vectorised

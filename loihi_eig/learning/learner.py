@@ -32,6 +32,7 @@ SILENT_WHITENED = 3e-3
 COLLAPSED = 0.1
 SILENT_SOURCE = 1e-2  # FOBI's sources differ far less than principal components do
 RUNAWAY = 4.0  # times the most power that a sample may have
+RUNAWAY_PATIENCE_MAX = 8.0
 LATERAL_MAX = 12.0  # an ordered network's lateral weights cancel overlaps, which are below 1
 
 
@@ -221,8 +222,8 @@ class Learner:
                 self.network.reset(self.initial)
             patience = self.schedule.patience
             self.begin()
-            if has_diverged and not self.layout.ordered:
-                self.schedule.slow_down(2 * patience)  # or a full M would meet the same end
+            if has_diverged and not self.layout.ordered:  # or a full M would meet the same end
+                self.schedule.slow_down(min(2 * patience, RUNAWAY_PATIENCE_MAX))
         if self.is_stream:
             if not self.whitening.holds_scales:
                 statistics.rescale()

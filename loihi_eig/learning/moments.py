@@ -7,7 +7,7 @@ from numba import njit
 
 from loihi_eig.arrays import Floats
 from loihi_eig.processes.emulator.jit import entry_point
-from loihi_eig.processes.emulator.lanes import Array, Lanes, blocks, vectorised
+from loihi_eig.processes.emulator.lanes import FLOAT, Array, Lanes, blocks, vectorised
 from loihi_eig.processes.networks import Layout
 
 # Rows of the sums. The first four are what the read-out keeps.
@@ -35,6 +35,20 @@ def add_multiple(target: Array, factor: Lanes, source: Array) -> None:
         target[j] += factor * source[j]
 
 
+@vectorised
+def add_signals(sums: Array, signals: Array, copies: Lanes, background: Lanes) -> None:
+    for i in blocks(sums.shape[1], widths=(8, 4)):
+        output, *currents, first, second = (signals[row][i].to(FLOAT) for row in range(5))
+        power = output * output
+        sums[TARGET][i] += power
+        sums[FOURTH][i] += power * power * copies
+        for view, current in enumerate(currents):
+            sums[VIEW_X + view][i] += current * current * background
+        sums[ERROR][i] = sums[ERROR][i] + first * first + second * second
+        sums[OUTPUT_PEAK][i] = sums[OUTPUT_PEAK][i].larger(abs(output))
+        sums[ERROR_PEAK][i] = sums[ERROR_PEAK][i].larger(abs(first).larger(abs(second)))
+
+
 @entry_point
 def gather(
     moments: Moments,
@@ -55,18 +69,9 @@ def gather(
         counts[N_TARGET] += roles[group, 0] / copies
         counts[N_BACKGROUND] += background / copies
         counts[N_SAMPLES] += 1
-        for i in range(signals.shape[2]):
-            output = np.float64(signals[s, 0, i])
-            sums[TARGET, i] += output**2
-            sums[FOURTH, i] += copies * output**4
-            sums[OUTPUT_PEAK, i] = max(sums[OUTPUT_PEAK, i], abs(output))
-            for view in range(2):
-                sums[VIEW_X + view, i] += background * np.float64(signals[s, 1 + view, i]) ** 2
-                error = np.float64(signals[s, 3 + view, i])
-                sums[ERROR, i] += error**2
-                sums[ERROR_PEAK, i] = max(sums[ERROR_PEAK, i], abs(error))
-            if background:
-                add_multiple(patterns[i], np.float64(signals[s, 1, i]), samples[s])
+        add_signals(sums, signals[s], copies, background)
+        for i in range(len(patterns) if background and patterns.shape[1] else 0):
+            add_multiple(patterns[i], np.float64(signals[s, 1, i]), samples[s])
 
 
 @njit(cache=True, fastmath={"reassoc", "contract"})

@@ -97,7 +97,8 @@ class Schedule:
             # γ leaves M room to grow within the block. M's weakest mode limits the rate, down to
             # what the settling steps can still resolve.
             sizes = np.maximum(np.linalg.svd(lateral, compute_uv=False), least)
-            step = 1 / (max(sizes[0], 1e-2) * (4 if whitening[0] else 1))
+            room = 4 if whitening[0] else 1 if layout.whitened else min(self.patience, 2)
+            step = 1 / (max(sizes[0], 1e-2) * room)
             variance = np.full_like(variance, max(sizes[-1], sizes[0] / layout.settling_steps))
         rate = self.forward_rate(age, variance)
         # With ε < 1, μ moves as much faster as the filters are too long.

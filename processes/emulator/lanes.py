@@ -103,6 +103,9 @@ class Lanes:
         bits = Lanes(_builder.get().bitcast(self.value, ir.IntType(self.width or 1)))
         return Lanes(_builder.get().zext(bits.value, INT64)).call("ctpop")
 
+    def larger(self, other: "Lanes") -> "Lanes":
+        return where(other > self, other, self)
+
     def clamp(self, low: Any, high: Any) -> "Lanes":
         return self.call("smax", low).call("smin", high)
 
