@@ -14,7 +14,6 @@ import numpy as np
 from joblib import Parallel, delayed
 
 import problems
-from loihi_eig.learning.hardware import Hardware
 from problems import Case
 
 Measure = Callable[[Case, np.ndarray], float]
@@ -97,7 +96,7 @@ def rows(paths: argparse.Namespace) -> list[Row]:
 
 def without_carry(model: Any) -> Any:
     """The same network, but each update is rounded at random to a whole 8-bit step."""
-    model._hardware = lambda: Hardware("emulator", carry=False)
+    model.set_params(carry=False)
     model._review = lambda n_rows: None
     return model
 
