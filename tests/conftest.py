@@ -1,3 +1,5 @@
+import signal
+
 import pytest
 
 from loihi_eig.processes.simulator import has_extension, is_installed
@@ -13,3 +15,8 @@ def pytest_collection_modifyitems(items):
         for marker, (is_present, reason) in NEEDS.items():
             if item.get_closest_marker(marker) and not is_present():
                 item.add_marker(pytest.mark.skip(reason=reason))
+
+
+def pytest_configure():
+    # A run in the background inherits an ignored SIGINT, and so would the programs that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -10,18 +10,9 @@ from numpy.typing import NDArray
 
 from loihi_eig.arrays import Floats
 from loihi_eig.learning.statistics import COUNT, OUTLIER, SQUARES, SUM, USUAL, Scaling, Statistics
-from loihi_eig.processes.emulator.jit import entry_point, inlined
-from loihi_eig.processes.emulator.lanes import (
-    FLOAT,
-    Array,
-    Cell,
-    Lanes,
-    as_lanes,
-    blocks,
-    stretches,
-    vectorised,
-    when,
-)
+from loihi_eig.processes.emulator.jit import entry_point, inlined, vectorised
+from loihi_eig.processes.emulator.lanes import FLOAT, Array, Cell, Lanes, as_lanes
+from loihi_eig.processes.emulator.loops import blocks, stretches, when
 from loihi_eig.processes.emulator.transport import copy
 
 ABSENT = -1  # a part of a row that is not presented

@@ -9,8 +9,8 @@ from loihi_eig.learning.weights import Weights
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes import principal_neurons as principal
 from loihi_eig.processes.circuit import Integers, State
-from loihi_eig.processes.emulator.jit import entry_point
-from loihi_eig.processes.emulator.lanes import Array, Lanes, vectorised, where
+from loihi_eig.processes.emulator.jit import entry_point, vectorised
+from loihi_eig.processes.emulator.lanes import Array, Lanes, where
 from loihi_eig.processes.input_neurons import TARGET_ONLY
 from loihi_eig.processes.networks import Layout, Setting, eigen_circuit
 from loihi_eig.processes.plasticity import exponent_above

@@ -6,8 +6,9 @@ import numpy as np
 from numba import njit
 
 from loihi_eig.arrays import Floats
-from loihi_eig.processes.emulator.jit import entry_point
-from loihi_eig.processes.emulator.lanes import FLOAT, Array, Lanes, blocks, vectorised
+from loihi_eig.processes.emulator.jit import entry_point, vectorised
+from loihi_eig.processes.emulator.lanes import FLOAT, Array, Lanes
+from loihi_eig.processes.emulator.loops import blocks
 from loihi_eig.processes.networks import Layout
 
 # Rows of the sums. The first four are what the read-out keeps.

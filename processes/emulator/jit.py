@@ -1,8 +1,16 @@
 """How the emulator's functions are compiled."""
 
+from collections.abc import Callable
+from functools import wraps
 from typing import Any
 
 import numba
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import lower_builtin, type_callable
+
+from loihi_eig.processes.emulator.lanes import BUILDER, INT64, Array, Lanes
 
 njit: Any = numba.njit  # Numba's type stubs lack the options used here
 
@@ -11,3 +19,62 @@ njit: Any = numba.njit  # Numba's type stubs lack the options used here
 inlined = njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 called = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 entry_point = njit(_nrt=False, cache=True, nogil=True, no_cfunc_wrapper=True)
+
+
+def shared(function: Callable[..., None]) -> Callable[..., None]:
+    """Compile a large function once, however many places call it, always with the same kinds."""
+
+    def define(callee: ir.Function, arguments: tuple[Array | Lanes, ...]) -> None:
+        given, callee.linkage = iter(callee.args), "internal"
+        parameters = [
+            Array(next(given), tuple(Lanes(next(given)) for _ in argument.shape))
+            if isinstance(argument, Array)
+            else Lanes(next(given))
+            for argument in arguments
+        ]
+        token = BUILDER.set(ir.IRBuilder(callee.append_basic_block()))
+        function(*parameters)
+        BUILDER.get().ret_void()
+        BUILDER.reset(token)
+
+    @wraps(function)
+    def call(*arguments: Array | Lanes) -> None:
+        builder, values = BUILDER.get(), []
+        for a in arguments:
+            values += (
+                [a.address, *(n.value for n in a.shape)] if isinstance(a, Array) else [a.value]
+            )
+        signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
+        name = f"{function.__name__}.{id(function)}"
+        callee = cgutils.get_or_insert_function(builder.module, signature, name)
+        if callee.is_declaration:
+            define(callee, arguments)
+        builder.call(callee, values)
+
+    return call
+
+
+def vectorised(function: Callable[..., Any]) -> Any:
+    """Let Numba call a function of ``Array``s and ``Lanes``, which returns an integer or None."""
+    result = types.none if function.__annotations__["return"] is None else types.int64
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        def stand_in(kind: Any, value: Any) -> Array | Lanes:
+            if not isinstance(kind, types.Array):
+                return Lanes(value)
+            if kind.layout != "C":
+                raise TypeError(f"{function.__name__} takes contiguous arrays, not {kind}.")
+            array = context.make_array(kind)(context, builder, value)
+            return Array(array.data, tuple(map(Lanes, cgutils.unpack_tuple(builder, array.shape))))
+
+        BUILDER.set(builder)
+        returned = function(*map(stand_in, signature.args, arguments))
+        return context.get_dummy_value() if returned is None else returned.to(INT64).value
+
+    @wraps(function)
+    def result_type(*_kinds: Any) -> Any:
+        return result
+
+    type_callable(function)(lambda _context: result_type)
+    lower_builtin(function, types.VarArg(types.Any))(generate)
+    return function

@@ -6,28 +6,23 @@ on stand-ins that record each operation, at exactly the width that it was given.
 the instructions of whichever processor it is on.
 """
 
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from contextvars import ContextVar
 from dataclasses import dataclass
-from functools import wraps
 from typing import Any, NamedTuple
 
 from llvmlite import ir
-from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
 
 BOOL, INT16, INT32, INT64 = map(ir.IntType, (1, 16, 32, 64))
 FLOAT = ir.DoubleType()
-WIDTHS = (16, 4)
 
-_builder: ContextVar[ir.IRBuilder] = ContextVar("builder")
+BUILDER: ContextVar[ir.IRBuilder] = ContextVar("builder")  # where operations are being recorded
 
 
 def _operator(on_integers: str, on_floats: str = "") -> Callable[..., "Lanes"]:
     def apply(first: "Lanes", second: Any) -> "Lanes":
-        emit = getattr(_builder.get(), on_floats if first.kind == FLOAT else on_integers)
+        emit = getattr(BUILDER.get(), on_floats if first.kind == FLOAT else on_integers)
         return Lanes(emit(*_alike(first, second)))
 
     return apply
@@ -35,7 +30,7 @@ def _operator(on_integers: str, on_floats: str = "") -> Callable[..., "Lanes"]:
 
 def _comparison(symbol: str) -> Callable[..., Any]:
     def apply(first: "Lanes", second: Any) -> "Lanes":
-        builder = _builder.get()
+        builder = BUILDER.get()
         emit = builder.fcmp_ordered if first.kind == FLOAT else builder.icmp_signed
         return Lanes(emit(symbol, *_alike(first, second)))
 
@@ -60,7 +55,7 @@ class Lanes:
     )
 
     def __invert__(self) -> "Lanes":
-        return Lanes(_builder.get().not_(self.value))
+        return Lanes(BUILDER.get().not_(self.value))
 
     def __abs__(self) -> "Lanes":
         return self.call("fabs") if self.kind == FLOAT else self.call("smax", self * -1)
@@ -77,12 +72,12 @@ class Lanes:
             cast = "trunc"
         else:
             cast = "zext" if self.kind.width == 1 else "sext"
-        return Lanes(getattr(_builder.get(), cast)(self.value, _type(kind, self.width)))
+        return Lanes(getattr(BUILDER.get(), cast)(self.value, _type(kind, self.width)))
 
     def spread(self, width: int) -> "Lanes":
         if width == self.width:
             return self
-        builder, empty = _builder.get(), _type(self.kind, width)(ir.Undefined)
+        builder, empty = BUILDER.get(), _type(self.kind, width)(ir.Undefined)
         first = builder.insert_element(empty, self.value, INT32(0))
         return Lanes(builder.shuffle_vector(first, empty, _type(INT32, width)(None)))
 
@@ -100,8 +95,8 @@ class Lanes:
 
     def count(self) -> "Lanes":
         """How many lanes are true."""
-        bits = Lanes(_builder.get().bitcast(self.value, ir.IntType(self.width or 1)))
-        return Lanes(_builder.get().zext(bits.value, INT64)).call("ctpop")
+        bits = Lanes(BUILDER.get().bitcast(self.value, ir.IntType(self.width or 1)))
+        return Lanes(BUILDER.get().zext(bits.value, INT64)).call("ctpop")
 
     def larger(self, other: "Lanes") -> "Lanes":
         return where(other > self, other, self)
@@ -122,7 +117,7 @@ def _alike(first: Lanes, *others: Any, width: int = 0) -> list[ir.Value]:
 
 
 def _call(name: str, result: ir.Type, values: list[ir.Value]) -> Lanes:
-    builder, last = _builder.get(), Lanes(values[-1])
+    builder, last = BUILDER.get(), Lanes(values[-1])
     suffix = f"v{last.width}" * bool(last.width) + last.kind.intrinsic_name
     signature = ir.FunctionType(result, [value.type for value in values])
     function = cgutils.get_or_insert_function(builder.module, signature, f"llvm.{name}.{suffix}")
@@ -138,7 +133,7 @@ def totals(vectors: list[Lanes]) -> Lanes:
     """Each vector's sum, in one lane of the result. A fold halves two vectors at once."""
     if len(vectors) == 1:
         return vectors[0].reduce("add")
-    builder, count = _builder.get(), len(vectors)
+    builder, count = BUILDER.get(), len(vectors)
     if not vectors[0].width:
         gathered = _type(vectors[0].kind, count)(ir.Undefined)
         for lane, scalar in enumerate(vectors):
@@ -161,27 +156,27 @@ def totals(vectors: list[Lanes]) -> Lanes:
 def opaque(value: Lanes) -> Lanes:
     """The same integer, hidden from LLVM's optimiser."""
     signature = ir.FunctionType(value.kind, [value.kind])
-    return Lanes(_builder.get().asm(signature, "", "=r,0", [value.value], side_effect=False))
+    return Lanes(BUILDER.get().asm(signature, "", "=r,0", [value.value], side_effect=False))
 
 
 def where(condition: Lanes, chosen: Lanes, otherwise: Any) -> Lanes:
     values = _alike(chosen, otherwise, width=condition.width)
-    return Lanes(_builder.get().select(condition.value, *values))
+    return Lanes(BUILDER.get().select(condition.value, *values))
 
 
 class Cell:
     """A variable that a loop or a branch may change."""
 
     def __init__(self, start: Lanes) -> None:
-        self.address = cgutils.alloca_once_value(_builder.get(), start.value)
+        self.address = cgutils.alloca_once_value(BUILDER.get(), start.value)
 
     @property
     def value(self) -> Lanes:
-        return Lanes(_builder.get().load(self.address))
+        return Lanes(BUILDER.get().load(self.address))
 
     @value.setter
     def value(self, new: Lanes) -> None:
-        _builder.get().store(new.value, self.address)
+        BUILDER.get().store(new.value, self.address)
 
 
 class Block(NamedTuple):
@@ -193,17 +188,6 @@ class Block(NamedTuple):
     @property
     def indices(self) -> Lanes:
         return Lanes(_type(INT32, self.width)(list(range(self.width)))) + self.start
-
-
-class Stretch(NamedTuple):
-    """A range of at least one block."""
-
-    start: Lanes
-    stop: Lanes
-    width: int
-
-    def blocks(self) -> Iterator[Block]:
-        return (Block(start, self.width) for start in span(self.start, self.stop, self.width or 1))
 
 
 @dataclass
@@ -231,12 +215,12 @@ class Array:
     def after(self, start: Any) -> "Array":
         """``array[start:]``."""
         offset = Array(self.address, self.shape[1:]).size * start
-        address = _builder.get().gep(self.address, [offset.value], inbounds=True)
+        address = BUILDER.get().gep(self.address, [offset.value], inbounds=True)
         return Array(address, (self.shape[0] - start, *self.shape[1:]))
 
     def prefetch(self, index: Lanes) -> None:
         """Ask for an element's cache line. It may lie past the array's end."""
-        builder = _builder.get()
+        builder = BUILDER.get()
         address = builder.bitcast(builder.gep(self.address, [index.value]), cgutils.voidptr_t)
         values = [address, INT32(0), INT32(3), INT32(1)]  # to read, as data, into every cache
         signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
@@ -247,125 +231,14 @@ class Array:
     def _pointer(self, index: Any) -> ir.Value:
         start, width = index if isinstance(index, Block) else (index, 0)
         pointer_type = _type(self.kind, width).as_pointer()
-        return _builder.get().bitcast(self.after(start).address, pointer_type)
+        return BUILDER.get().bitcast(self.after(start).address, pointer_type)
 
     def __getitem__(self, index: Any) -> Any:
         if len(self.shape) > 1:
             return Array(self.after(index).address, self.shape[1:])
-        return Lanes(_builder.get().load(self._pointer(index), align=1))
+        return Lanes(BUILDER.get().load(self._pointer(index), align=1))
 
     def __setitem__(self, index: Any, new: Any) -> None:
         width = index.width if isinstance(index, Block) else 0
         value = as_lanes(new, self.kind).spread(width).value
-        _builder.get().store(value, self._pointer(index), align=1)
-
-
-@contextmanager
-def when(condition: Lanes, likely: bool | None = None) -> Iterator[None]:
-    with _builder.get().if_then(condition.value, likely):
-        yield
-
-
-def span(start: Any, stop: Lanes, step: Any = 1) -> Iterator[Lanes]:
-    """A ``range`` that is not empty, and that LLVM has to leave as it is written."""
-    builder, position = _builder.get(), Cell(as_lanes(start))
-    body, end = builder.append_basic_block("body"), builder.append_basic_block("end")
-    builder.branch(body)
-    builder.position_at_end(body)
-    yield position.value
-    position.value += step.value if isinstance(step, Cell) else step
-    again = builder.cbranch((position.value < stop).value, body, end)
-    again.set_metadata(
-        "llvm.loop", unique_metadata(builder.module, ["llvm.loop.disable_nonforced"])
-    )
-    builder.position_at_end(end)
-
-
-def unique_metadata(module: ir.Module, *options: list[Any]) -> ir.MDValue:
-    """A loop's options. By LLVM's rule, their list is unique and starts with itself."""
-    nodes = [module.add_metadata(option) for option in options]
-    unique = module.add_metadata([f"node {len(module.metadata)}"])
-    unique.operands = unique, *nodes
-    return unique
-
-
-def stretches(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Stretch]:
-    """Cover a range with the widest blocks that fit, and what is left with scalars."""
-    length, covered = stop - start, -1
-    for width in (*widths, 1):
-        share = length & covered & -width
-        with when(share != 0):
-            first = (length & ~covered) + start
-            yield Stretch(first, first + share, width * (width > 1))
-        covered = width - 1
-
-
-def widest(length: Lanes, widths: tuple[int, ...]) -> Iterator[int]:
-    """The one width that a range holds best, or 0 for scalars. Its last block may overlap."""
-    for width, wider in zip((*widths, 1), (2**62, *widths), strict=True):
-        with when((length >= width) & (length < wider)):
-            yield width * (width > 1)
-
-
-def blocks(stop: Lanes, start: Any = 0, widths: tuple[int, ...] = WIDTHS) -> Iterator[Block]:
-    for stretch in stretches(stop, start, widths):
-        yield from stretch.blocks()
-
-
-def shared(function: Callable[..., None]) -> Callable[..., None]:
-    """Compile a large function once, however many places call it, always with the same kinds."""
-
-    def define(callee: ir.Function, arguments: tuple[Array | Lanes, ...]) -> None:
-        given, callee.linkage = iter(callee.args), "internal"
-        parameters = [
-            Array(next(given), tuple(Lanes(next(given)) for _ in argument.shape))
-            if isinstance(argument, Array)
-            else Lanes(next(given))
-            for argument in arguments
-        ]
-        token = _builder.set(ir.IRBuilder(callee.append_basic_block()))
-        function(*parameters)
-        _builder.get().ret_void()
-        _builder.reset(token)
-
-    @wraps(function)
-    def call(*arguments: Array | Lanes) -> None:
-        builder, values = _builder.get(), []
-        for a in arguments:
-            values += (
-                [a.address, *(n.value for n in a.shape)] if isinstance(a, Array) else [a.value]
-            )
-        signature = ir.FunctionType(ir.VoidType(), [value.type for value in values])
-        name = f"{function.__name__}.{id(function)}"
-        callee = cgutils.get_or_insert_function(builder.module, signature, name)
-        if callee.is_declaration:
-            define(callee, arguments)
-        builder.call(callee, values)
-
-    return call
-
-
-def vectorised(function: Callable[..., Any]) -> Any:
-    """Let Numba call a function of ``Array``s and ``Lanes``, which returns an integer or None."""
-    result = types.none if function.__annotations__["return"] is None else types.int64
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        def stand_in(kind: Any, value: Any) -> Array | Lanes:
-            if not isinstance(kind, types.Array):
-                return Lanes(value)
-            if kind.layout != "C":
-                raise TypeError(f"{function.__name__} takes contiguous arrays, not {kind}.")
-            array = context.make_array(kind)(context, builder, value)
-            return Array(array.data, tuple(map(Lanes, cgutils.unpack_tuple(builder, array.shape))))
-
-        _builder.set(builder)
-        returned = function(*map(stand_in, signature.args, arguments))
-        return context.get_dummy_value() if returned is None else returned.to(INT64).value
-
-    @wraps(function)
-    def result_type(*_kinds: Any) -> Any:
-        return result
-
-    type_callable(function)(lambda _context: result_type)
-    lower_builtin(function, types.VarArg(types.Any))(generate)
-    return function
+        BUILDER.get().store(value, self._pointer(index), align=1)

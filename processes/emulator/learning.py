@@ -8,19 +8,10 @@ from functools import cache
 from typing import Any
 
 from loihi_eig.processes.emulator.arithmetic import rounding_bias
-from loihi_eig.processes.emulator.lanes import (
-    Array,
-    Lanes,
-    as_lanes,
-    shared,
-    vectorised,
-    when,
-)
-from loihi_eig.processes.emulator.plan import (
-    SKIP_MASK,
-    TRACES,
-    RuleForm,
-)
+from loihi_eig.processes.emulator.jit import shared, vectorised
+from loihi_eig.processes.emulator.lanes import Array, Lanes, as_lanes
+from loihi_eig.processes.emulator.loops import when
+from loihi_eig.processes.emulator.plan import SKIP_MASK, TRACES, RuleForm
 from loihi_eig.processes.emulator.synapses import Update
 from loihi_eig.processes.emulator.traces import Replay, history_rows, note_times
 from loihi_eig.processes.emulator.transport import clear, copy

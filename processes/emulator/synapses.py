@@ -18,11 +18,9 @@ from loihi_eig.processes.emulator.lanes import (
     Lanes,
     as_lanes,
     opaque,
-    span,
-    when,
     where,
-    widest,
 )
+from loihi_eig.processes.emulator.loops import span, when, widest
 from loihi_eig.processes.emulator.plan import FIRST_TERM, MARK_LIMIT, TAG_LIMIT, Term
 from loihi_eig.processes.emulator.traces import Replay, simultaneous
 from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES

@@ -7,19 +7,9 @@ Like Lava, these functions only note spikes as they come, and replay the epoch a
 from typing import Any
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.emulator.lanes import (
-    FLOAT,
-    INT32,
-    Array,
-    Cell,
-    Lanes,
-    as_lanes,
-    blocks,
-    span,
-    vectorised,
-    when,
-    where,
-)
+from loihi_eig.processes.emulator.jit import vectorised
+from loihi_eig.processes.emulator.lanes import FLOAT, INT32, Array, Cell, Lanes, as_lanes, where
+from loihi_eig.processes.emulator.loops import blocks, span, when
 from loihi_eig.processes.emulator.transport import copy
 
 BYTE = 0xFF

@@ -7,25 +7,19 @@ from numpy.typing import NDArray
 
 from loihi_eig.processes import chip
 from loihi_eig.processes.circuit import Integers
-from loihi_eig.processes.emulator.jit import called
+from loihi_eig.processes.emulator.jit import called, shared, vectorised
 from loihi_eig.processes.emulator.lanes import (
     INT32,
-    WIDTHS,
     Array,
     Block,
     Cell,
     Lanes,
-    Stretch,
     as_lanes,
-    blocks,
     opaque,
-    shared,
     totals,
-    vectorised,
-    when,
     where,
-    widest,
 )
+from loihi_eig.processes.emulator.loops import WIDTHS, Stretch, blocks, when, widest
 
 ROWS = (4,)  # that share one reading of the spikes
 
