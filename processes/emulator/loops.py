@@ -1,4 +1,4 @@
-"""Branches and loops for ``@vectorised`` functions. Python runs a loop's body once for each width."""
+"""Branches and loops for ``@vectorised`` functions. Python runs a body once for each width."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
