@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from loihi_eig.arrays import Floats
 from loihi_eig.base import Answer
-from loihi_eig.learning.encoder import ABSENT, Parts
+from loihi_eig.learning.encoder import ABSENT, Parts, is_usual
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.rows import Rows, paired
 from loihi_eig.learning.statistics import BACKGROUND, Statistics
@@ -102,16 +102,13 @@ def steps(
     return Rows(n_rows, (n,), parts, X, in_pairs=True)
 
 
-@njit(cache=True, fastmath={"reassoc", "contract"})
+@njit(cache=True)
 def has_outlier(now: Floats, before: Floats, mean: Floats, rarity: Floats) -> NDArray[np.bool_]:
     """The sums that hold a skipped row. Left in A alone, it would pass for a slow feature."""
-    found = np.empty(len(now), np.bool_)
-    for i in range(len(now)):
-        first = second = 0.0
-        for j in range(len(mean)):
-            first += (now[i, j] - mean[j]) ** 2 * rarity[j]
-            second += (before[i, j] - mean[j]) ** 2 * rarity[j]
-        found[i] = first > 1 or second > 1
+    found = np.zeros(len(now), np.bool_)
+    if not np.isnan(mean[0]):  # which it is until the first row has been presented
+        for i in range(len(now)):
+            found[i] = not (is_usual(now[i], mean, rarity) and is_usual(before[i], mean, rarity))
     return found
 
 

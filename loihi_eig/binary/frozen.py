@@ -29,7 +29,7 @@ class FrozenBinaryNetwork:
         # Each neuron gets its own scale, so that its largest weight is the largest there is.
         precision = hardware.precision(0, -20)
         sizes = np.abs(filters).max(axis=1, keepdims=True)
-        scales = (-chip.WEIGHT_MIN - 2**precision.step) / np.where(sizes > 0, sizes, 1)
+        scales = precision.largest / np.where(sizes > 0, sizes, 1)
         weights = precision.encode(filters * scales)[0]
         self.filters = weights / scales
 

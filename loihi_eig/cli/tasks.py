@@ -42,7 +42,3 @@ def task_named(word: str) -> Task:
     if task := TASKS.get(name) or BY_ESTIMATOR.get(name):
         return task
     raise typer.BadParameter(f"{word!r} is none of {', '.join(TASKS)}.", param_hint="TASK")
-
-
-def task_of(model: object) -> Task:
-    return BY_ESTIMATOR[type(model).__name__.lower()]

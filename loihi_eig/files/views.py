@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from loihi_eig.arrays import Floats
 from loihi_eig.files.source import Chunk, Source
-
-LARGEST = 1e140  # so that sums of squares stay finite
+from loihi_eig.matrices import LARGEST
 
 
 class View(NamedTuple):

@@ -61,7 +61,7 @@ class FrozenChipNetwork:
         forward = hardware.precision(WHITENED_UNIT if layout.whitened else PLAIN_UNIT, -20)
 
         # Each neuron gets its own scale, so that its largest weight is the largest there is.
-        largest = -chip.WEIGHT_MIN - 2**forward.step
+        largest = forward.largest
         sizes = np.abs(weights.forward).max(axis=1, keepdims=True)
         scales = largest * 2.0**-forward.unit / np.where(sizes > 0, sizes, 1)
         inhibition = (weights.lateral - np.eye(k)) * scales / scales.T

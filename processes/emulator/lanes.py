@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from llvmlite import ir
 from numba.core import cgutils
 
-BOOL, INT16, INT32, INT64 = map(ir.IntType, (1, 16, 32, 64))
+INT16, INT32, INT64 = map(ir.IntType, (16, 32, 64))
 FLOAT = ir.DoubleType()
 
 BUILDER: ContextVar[ir.IRBuilder] = ContextVar("builder")  # where operations are being recorded
