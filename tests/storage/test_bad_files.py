@@ -13,7 +13,7 @@ from tasks import assert_same_model
 
 from .examples import Example, fixture_model
 
-SFA = Example("SFA", "emulator", "graded")
+SFA = Example.named("SFA-emulator-graded")
 
 
 @pytest.fixture
@@ -74,10 +74,10 @@ def test_cut_or_flipped_bytes_never_give_another_model(path):
     "example",
     [
         SFA,
-        Example("CCA", "reference", "graded"),
-        Example("CorticalCCA", "reference", None),
-        Example("STDPNeuron", "reference", "binary"),
-        Example("OjaNeuron", "emulator", "binary"),
+        Example.named("CCA-reference-graded"),
+        Example.named("CorticalCCA-reference"),
+        Example.named("STDPNeuron-reference-binary"),
+        Example.named("OjaNeuron-emulator-binary"),
     ],
     ids=str,
 )

@@ -9,7 +9,7 @@ from loihi_eig import load
 from loihi_eig.storage.archive import FORMAT_VERSION
 from loihi_eig.storage.registry import RECORDS
 
-from .examples import EXAMPLES, FIXTURES, Example, fixture_model, probe
+from .examples import EXAMPLES, FIXTURES, Example, counts, fixture_model, learning_on, probe
 
 SAVED = sorted(FIXTURES.glob("v*/*-*.npz"))
 ADVICE = "What is saved has changed. Follow 'Changing the format' in docs/saving.md."
@@ -46,13 +46,25 @@ def test_the_layout_is_that_of_the_fixtures(example, tmp_path):
     assert layout(tmp_path / "now.npz") == layout(fixture), ADVICE
 
 
-@pytest.mark.filterwarnings("ignore:X does not have valid feature names")
-@pytest.mark.parametrize("path", SAVED, ids=lambda path: f"{path.parent.name}-{path.stem}")
+def recorded(path):
+    return json.loads(path.with_name("recorded.json").read_text())[path.stem]
+
+
+every_file = pytest.mark.parametrize("path", SAVED, ids=lambda p: f"{p.parent.name}-{p.stem}")
+
+
+@every_file
 def test_a_saved_model_opens_whole(path):
-    example, model = Example(*path.stem.split("-")), load(path)
-    with np.load(path.with_name("outputs.npz")) as outputs:
-        np.testing.assert_allclose(model.transform(probe(example)), outputs[path.stem], 1e-9, 1e-12)
-    assert len(model.history_) == 2
-    model.partial_fit(*example.data(900, 1300))
-    assert (model.n_samples_seen_, len(model.history_)) == (1300, 3)
-    assert np.isfinite(model.components_).all()
+    model, expected = load(path), recorded(path)
+    outputs = model.transform(probe(Example.named(path.stem)))
+    np.testing.assert_allclose(outputs, expected["outputs"], 1e-9, 1e-12)
+    np.testing.assert_allclose(model.inverse_transform(outputs), expected["rows"], 1e-9, 1e-12)
+    assert counts(model) == expected["counts"]
+
+
+@every_file
+def test_a_saved_model_learns_on_from_where_it_was(path):
+    for name, model in learning_on(load(path), Example.named(path.stem)):
+        expected = recorded(path)[name]
+        assert model.n_restarts_ == expected["restarts"]
+        np.testing.assert_allclose(model.components_, expected["components"], 1e-6, 1e-9)

@@ -15,7 +15,7 @@ from tasks import assert_same_model
 
 from .examples import ESTIMATORS, EXAMPLES, Example, fixture_model
 
-PLAIN = Example("PCA", "emulator", "graded")
+PLAIN = Example.named("PCA-emulator-graded")
 
 
 @pytest.fixture
@@ -36,7 +36,7 @@ def test_every_estimator_and_neuron_is_registered():
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_a_stream_goes_on_from_any_row(example, path):
     """An unregistered type, or an array that learning reshapes, fails here by its path."""
-    stops = [1, 333, 1501] if example.spikes == "binary" else [1, 333, 20_001, 20_500]
+    stops = [1, 333, 1501] if example.is_binary else [1, 333, 20_001, 20_500]
     model = example.model(record_every=300)
     for start, stop in zip([0, *stops], stops, strict=False):
         model = reloaded(model.partial_fit(*example.data(start, stop)), path)
@@ -50,7 +50,7 @@ def test_a_stream_goes_on_from_any_row(example, path):
 @pytest.mark.filterwarnings("ignore:Component")
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_a_fitted_model_answers_and_learns_alike(example, path):
-    presentations = 1500 if example.spikes == "binary" else 20_000
+    presentations = 1500 if example.is_binary else 20_000
     model = example.model(n_presentations=presentations).fit(*example.data(0, 500))
     twin, more = reloaded(model, path), example.data(500, 900)
     assert (twin.get_params(), twin.converged_) == (model.get_params(), model.converged_)
@@ -71,7 +71,7 @@ def test_a_fitted_model_answers_and_learns_alike(example, path):
 )
 @pytest.mark.parametrize("backend", ["emulator", "reference"])
 def test_other_settings_and_a_stream_that_changes(estimator, settings, backend, path):
-    example = Example(estimator, backend, "graded")
+    example = Example(estimator, backend)
     model = example.model(**settings).partial_fit(*example.data(0, 3000))
     louder = [1000 * view for view in example.data(3000, 6000)]
     twin = reloaded(model.partial_fit(*louder), path)
@@ -81,7 +81,7 @@ def test_other_settings_and_a_stream_that_changes(estimator, settings, backend, 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_a_model_opens_after_silence_and_after_a_change(example, path):
-    model, rows = example.model(), 300 if example.spikes == "binary" else 5000
+    model, rows = example.model(), 300 if example.is_binary else 5000
     for scale in (0, 1, 1e4, 1e-4):
         X, *rest = example.data(0, rows)
         assert_same_model(reloaded(model.partial_fit(scale * X, *rest), path), model)
