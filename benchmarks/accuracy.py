@@ -4,6 +4,7 @@ python benchmarks/accuracy.py [--only TEXT] [--sounds A.wav B.wav …] [--ecg FI
 """
 
 import argparse
+import copy
 import warnings
 from collections.abc import Callable
 from functools import partial
@@ -97,14 +98,16 @@ def rows(paths: argparse.Namespace) -> list[Row]:
 def without_carry(model: Any) -> Any:
     """The same network, but each update is rounded at random to a whole 8-bit step."""
     model.set_params(carry=False)
-    model._review = lambda n_rows: None
+    model.review = lambda readout, n_rows: None
     return model
 
 
 def last_filters(model: Any) -> np.ndarray:
-    learner, (readout, answer) = model._learner, model._read()
-    filters = learner.network.frozen(learner.network.weights()).filters
-    return (filters * readout.gain)[answer.kept]
+    session, reading = model._chip(), model._read()
+    readout = copy.copy(reading.readout)
+    weights = {layer.name: session.read(layer) for layer in session.network.layers}
+    readout.freeze(weights, session.hardware)
+    return readout.filters[reading.kept]
 
 
 def measure(row: Row, seed: int) -> list[float]:

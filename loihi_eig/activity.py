@@ -1,12 +1,14 @@
 """What the neurons did over a run, step by step."""
 
+import copy
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from loihi_eig.processes.circuit import Circuit, Integers, Recording
-from loihi_eig.processes.emulator import Emulator
-from loihi_eig.processes.simulator import Simulator
+from loihi_eig.processes.sessions.chip import Log
 
 VALUES_MAX = 2**27  # half a gigabyte
 
@@ -36,36 +38,33 @@ class Activity:
             self.potentials[name] = dict(zip(model.registers, by_register, strict=True))
 
 
-class Tape:
-    """Stands in front of each runner that a network makes, and keeps every step."""
+class Records:
+    """The estimators' methods that record."""
 
-    def __init__(self, circuit: Circuit, populations: Sequence[str] | None, n_rows: int) -> None:
-        known = tuple(population.name for population in circuit.populations)
-        self.circuit, self.names = circuit, known if populations is None else tuple(populations)
-        for name in set(self.names) - set(known):
-            raise ValueError(f"There is no population {name!r}. Choose from {', '.join(known)}.")
-        chosen = map(circuit.population, self.names)
-        most = VALUES_MAX // max(
-            1, circuit.steps * sum(p.size * (1 + len(p.model.registers)) for p in chosen)
+    def record(self: Any, *data: ArrayLike, populations: Sequence[str] | None = None) -> Activity:
+        """Every spike and potential while a copy of this model learns on from the data.
+
+        ``data`` is what ``partial_fit`` takes. By default all populations are recorded.
+        """
+        circuit = self._chip().circuit
+        self._follow_settings()
+        names = chosen_populations(circuit, populations, self._matrix(data[0]).shape[0])
+        twin = copy.deepcopy(self)
+        twin._chip().log = log = Log(names)
+        twin.partial_fit(*data)._catch_up()
+        return Activity(circuit, log.recordings, names)
+
+
+def chosen_populations(
+    circuit: Circuit, populations: Sequence[str] | None, n_rows: int
+) -> tuple[str, ...]:
+    known = tuple(population.name for population in circuit.populations)
+    names = known if populations is None else tuple(populations)
+    for name in set(names) - set(known):
+        raise ValueError(f"There is no population {name!r}. Choose from {', '.join(known)}.")
+    values = sum(p.size * (1 + len(p.model.registers)) for p in map(circuit.population, names))
+    if n_rows > (most := VALUES_MAX // max(1, circuit.steps * values)):
+        raise ValueError(
+            f"{n_rows:,} rows are too many to record. Pass {most:,} or fewer, or fewer populations."
         )
-        if n_rows > most:
-            raise ValueError(
-                f"{n_rows:,} rows are too many to record. Pass {most:,} or fewer, "
-                "or fewer populations."
-            )
-        self.recordings: list[Recording] = []
-
-    def __deepcopy__(self, memo: object) -> "Tape":
-        """A model on Lava learns as a copy of itself, which has to write to the same tape."""
-        return self
-
-    def on(self, runner: Emulator | Simulator) -> "Tape":
-        self.runner = runner
-        return self
-
-    def run(self, samples: Integers) -> Integers:
-        self.recordings.append(Recording(self.names))
-        return self.runner.run(samples, self.recordings[-1])
-
-    def activity(self) -> Activity:
-        return Activity(self.circuit, self.recordings, self.names)
+    return names

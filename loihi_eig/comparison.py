@@ -6,8 +6,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
-from loihi_eig.exact_answers import Target, exact_answer, require_exact_answer
+from loihi_eig.exact_answers import exact_answer, require_exact_answer
+from loihi_eig.reference.arrays import Floats
+from loihi_eig.targets import Target
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 from sklearn.datasets import load_digits
 from tqdm import tqdm
 
-from loihi_eig import plot
-from loihi_eig.arrays import Floats
 from loihi_eig.comparison import Comparison
+from loihi_eig.estimators.pca import PCA
 from loihi_eig.exact_answers import exact_answer
-from loihi_eig.pca import PCA
+from loihi_eig.plot import curves, fields
 from loihi_eig.processes.simulator import LavaError, is_installed
+from loihi_eig.reference.arrays import Floats
 
 N_COMPONENTS, PASSES, RECORD_EVERY, REPLAYED_ROWS = 4, 60, 500, 200
 BACKENDS = {"float": "reference", "quantised": "emulator"}
@@ -63,9 +63,9 @@ def replay_on_lava(model: PCA, rows: Floats) -> str:
 def draw(comparison: Comparison, X: Floats) -> Figure:
     figure = Figure(figsize=(10, 4), layout="constrained")
     left, right = figure.subfigures(1, 2)
-    plot.filters(comparison, (8, 8), figure=left).suptitle("Filters")
+    fields.filters(comparison, (8, 8), figure=left).suptitle("Filters")
     ax = right.subplots()
     for name, model in comparison.models.items():
-        plot.learning_curve(model, X, ax=ax, label=LABELS[name])
+        curves.learning_curve(model, X, ax=ax, label=LABELS[name])
     right.suptitle("Learning curves")
     return figure

@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from loihi_eig.matrices import Matrix
+from loihi_eig.inputs.matrices import Matrix
+from loihi_eig.processes.network import Network
 
 BACKENDS = ("emulator", "reference", "lava", "loihi2")
 CHANNELS_MAX = 16_384
@@ -62,19 +63,23 @@ def check_settings(settings: dict[str, Any]) -> None:
         )
 
 
-def check_size(views: tuple[int, ...], names: tuple[str, ...], k: int, whitened: bool) -> None:
-    limit = WHITENED_CHANNELS_MAX if whitened else CHANNELS_MAX
-    for name, n in zip(names, views, strict=False):
+def check_count(k: int, views: tuple[int, ...], names: list[str]) -> None:
+    for name, n in zip(names, views, strict=True):
+        if k > n:
+            raise ValueError(
+                f"n_components={k}, but {name} has only {n} feature(s). Use {n} or fewer."
+            )
+
+
+def check_size(network: Network, names: list[str]) -> None:
+    limit = WHITENED_CHANNELS_MAX if network.scale_free[0] else CHANNELS_MAX
+    for name, n in zip(names, network.views, strict=True):
         if n > limit:
             raise ValueError(
                 f"{name} has {n:,} channels, and the limit is {limit:,}. "
                 "Choose fewer, or reduce them first."
             )
-        if k > n:
-            raise ValueError(
-                f"n_components={k}, but {name} has only {n} feature(s). Use {n} or fewer."
-            )
-    if k > COMPONENTS_MAX:
+    if (k := network.output.size) > COMPONENTS_MAX:
         raise ValueError(f"n_components={k} is past the limit. Use {COMPONENTS_MAX} or fewer.")
 
 

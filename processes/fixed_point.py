@@ -3,8 +3,11 @@
 from collections import namedtuple
 from typing import Any
 
+import numba
+
 from loihi_eig.processes import chip
-from loihi_eig.processes.emulator.jit import njit
+
+njit: Any = numba.njit  # Numba's type stubs lack the options used here
 
 # Neuron steps allocate nothing, so they can do without Numba's reference counting.
 compiled = njit(_nrt=False, forceinline=True, error_model="numpy", no_cfunc_wrapper=True)
@@ -14,6 +17,9 @@ PRE_MAX = chip.TRACE_MAX - TRACE_ZERO
 # Post-synaptic traces are even, so the engine's shift drops no bit of their products.
 POST_GRAIN = 2
 POST_MAX = PRE_MAX // POST_GRAIN
+TRACE_GAIN_BITS = 22  # fractional, in the gain from a post-synaptic factor to its trace
+OUTPUT_BITS = 10  # fractional, in a graded neuron's output unless it says otherwise
+NEVER = -1  # a phase that does not come
 
 
 def rows(*names: str) -> Any:
@@ -41,6 +47,13 @@ def dither(value: int, remainder: int, bits: int) -> tuple[int, int]:
     total = value + remainder
     whole = round_shift(total, bits)
     return whole, total - (whole << bits)
+
+
+@compiled
+def post_trace(factor: int, gain: int, remainder: int) -> tuple[int, int, bool]:
+    """The trace y1, y2 or y3 for a post-synaptic factor; the new remainder; whether it clipped."""
+    whole, remainder = dither(factor * gain, remainder, TRACE_GAIN_BITS)
+    return TRACE_ZERO + POST_GRAIN * clamp(whole, POST_MAX), remainder, abs(whole) > POST_MAX
 
 
 @compiled

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.fixed_point import TRACE_ZERO
+from loihi_eig.processes.fixed_point import TRACE_GAIN_BITS, TRACE_ZERO
 from loihi_eig.processes.rules import Factor, Product, Rule
 
 CARRY_SHIFT = chip.product_shift(2 * chip.SYNAPTIC_BITS)
@@ -80,6 +80,18 @@ class Precision(NamedTuple):
             max(CARRY_BITS_MAX - 1 - self.carry_bits, 0), chip.MARK_MAX.bit_length() - 1
         )
 
+    def coarsened(self, tag: int) -> "Precision":
+        """The same, with tags that are worth at least 2^tag."""
+        tag = max(self.tag, min(tag, COARSEST_TAG))
+        return self._replace(tag=tag, hebbian=max(self.hebbian, tag + chip.EXPONENT_MIN))
+
+    def trace_gain(self, pre_exponent: int, post_bits: int) -> float:
+        """The gain for ``post_trace`` that makes the rate 1.
+
+        One step of x1 is worth 2^pre_exponent, and the post-synaptic factor has so many bits.
+        """
+        return 2.0 ** (self.unit + pre_exponent - self.hebbian + TRACE_GAIN_BITS - post_bits)
+
     def pulse_for(self, decay: float) -> int:
         """The smallest exponent at which one pulse a sample is enough for this rate of decay."""
         least = self.tag + chip.EXPONENT_MIN
@@ -98,7 +110,7 @@ class Precision(NamedTuple):
         weights = np.rint(exact / step) * step
         return weights, np.rint((exact - weights) * 2.0**-self.tag)
 
-    def decode(self, weights: NDArray[np.int16], tags: NDArray[np.int16]) -> NDArray[np.float64]:
+    def decode(self, weights: np.ndarray, tags: np.ndarray | int) -> NDArray[np.float64]:
         return (weights + tags * 2.0**self.tag) * 2.0**-self.unit
 
 

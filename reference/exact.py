@@ -3,10 +3,10 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.linalg import block_diag, eigh
 
-Floats = NDArray[np.float64]
+from loihi_eig.reference.arrays import Floats
 
 RANK_TOLERANCE = 1e-11  # of B's largest eigenvalue, once B's diagonal is 1
 

@@ -1,10 +1,9 @@
 """How far learned filters are from exact ones. Filters are rows."""
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import eigh, orth
 
-Floats = NDArray[np.float64]
+from loihi_eig.reference.arrays import Floats
 
 
 def _in_metric(filters: Floats, B: Floats | None) -> Floats:

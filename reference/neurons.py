@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from loihi_eig.reference.arrays import Floats
+from loihi_eig.reference.synapses import hebbian, times
 
 
 class Kernel(NamedTuple):
@@ -17,15 +17,16 @@ class Kernel(NamedTuple):
     tau_minus: float
 
 
-def oja(w: Floats, x: Floats, rate: float) -> float:
+def oja(x: Floats, W: Floats, rate: Floats) -> Floats:
     """``y = wᵀx`` and ``Δw = η (y x − y² w)``."""
-    y = (w * x).sum()
-    w += rate * y * (x - y * w)
+    y = times(W, x)
+    hebbian(W[0], rate[0] * y[0], x, rate[0] * y[0] ** 2)
     return y
 
 
+# fmt: off
 def nonnegative(
-    W: Floats, M: Floats, b: Floats, x: Floats, alpha: float, rate: float, step: float, steps: int
+    x: Floats, W: Floats, M: Floats, b: Floats, alpha: float, rounds: int, step: float, rate: Floats
 ) -> Floats:
     """Descend on ``E[(xᵀx' − α − yᵀy')²]`` over pairs of samples, with y ≥ 0.
 
@@ -35,25 +36,27 @@ def nonnegative(
         repeat  y ← max(0, y + γ (W x − α b − M y))
         ΔW = η y (x − y W)        ΔM = η y (y − y M)        Δb = η y (1 − y b)
     """
-    drive, y = (W * x).sum(axis=1) - alpha * b, np.zeros(len(b))
-    for _ in range(steps):
-        y = np.maximum(y + step * (drive - M @ y), 0.0)
+    drive, y = times(W, x) - alpha * b[:, 0], np.zeros(len(W))
+    for _ in range(rounds):
+        y = np.maximum(y + step * (drive - times(M, y)), 0.0)
     for i in np.flatnonzero(y):
-        W[i] += rate * y[i] * (x - y[i] * W[i])
-        M[i] += rate * y[i] * (y - y[i] * M[i])
-        b[i] += rate * y[i] * (1 - y[i] * b[i])
+        hebbian(W[i], rate[i] * y[i], x, rate[i] * y[i] ** 2)
+        hebbian(M[i], rate[i] * y[i], y, rate[i] * y[i] ** 2)
+        b[i, 0] += rate[i] * y[i] * (1 - y[i] * b[i, 0])
     return y
 
 
 def stdp(
-    w: Floats, x: Floats, x_bar: Floats, y_bar: Floats, kernel: Kernel, mu: float, rate: float
-) -> float:
+    x: Floats, W: Floats, x_bar: Floats, y_bar: Floats, kernel: Kernel, mu: float, rate: Floats
+) -> Floats:
     """``Δw = η (a₊ y x̄ − a₋ ȳ x − μ y x)``, with exponential traces of unit gain.
 
     On average that is ``η (A − μ B) w``, with ``A = a₊ E[x̄ xᵀ] − a₋ E[x x̄ᵀ]`` and ``B = E[x xᵀ]``.
     """
-    y = (w * x).sum()
+    y = times(W, x)
     x_bar += (1 - np.exp(-1 / kernel.tau_plus)) * (x - x_bar)
     y_bar += (1 - np.exp(-1 / kernel.tau_minus)) * (y - y_bar)
-    w += rate * (kernel.a_plus * y * x_bar - kernel.a_minus * y_bar[0] * x - mu * y * x)
+    hebbian(W[0], rate[0] * kernel.a_plus * y[0], x_bar, 0.0)
+    hebbian(W[0], -rate[0] * (kernel.a_minus * y_bar[0] + mu * y[0]), x, 0.0)
     return y
+# fmt: on

@@ -12,7 +12,7 @@ from loihi_eig.files.opening import open_source
 from loihi_eig.files.source import Options, Source
 from loihi_eig.files.survey import Survey
 from loihi_eig.files.views import View
-from loihi_eig.storage.archive import Saved
+from loihi_eig.storage.loading import Saved
 
 Words = Sequence[str] | None
 

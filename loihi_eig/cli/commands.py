@@ -215,7 +215,7 @@ def report(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON instead of tables.")] = False,
 ) -> None:
     """Show what a model has learned, its circuit, and what it costs."""
-    from loihi_eig.storage import load
+    from loihi_eig.storage.loading import load
 
     if html:
         check_paths(html, [model])

@@ -8,16 +8,17 @@ from typing import Any
 import numpy as np
 import typer
 
-from loihi_eig.arrays import Floats
 from loihi_eig.cli.choosing import Choice, remembered_views
 from loihi_eig.cli.gathering import Gathering, check_choice
 from loihi_eig.cli.messages import INTERRUPTED, OPTIONS, progress, say
 from loihi_eig.cli.samples import Samples
 from loihi_eig.cli.tasks import Task
 from loihi_eig.learning.interruption import HeldInterrupt
-from loihi_eig.learning.training import PRESENTATIONS_MAX, SAMPLE_ROWS, watching
+from loihi_eig.learning.stopping import PRESENTATIONS_MAX
+from loihi_eig.learning.training import SAMPLE_ROWS, watching
+from loihi_eig.reference.arrays import Floats
 from loihi_eig.reference.metrics import row_cosines, subspace_error
-from loihi_eig.storage import archive
+from loihi_eig.storage import loading, saving
 from loihi_eig.validation import check_settings
 
 ROUND_ROWS = 2**15  # at least, between two looks at a resumed model
@@ -42,7 +43,7 @@ def parsed(assignments: Sequence[str]) -> dict[str, Any]:
 
 
 def run(task: Task, choice: Choice, settings: dict[str, Any], output: Path, resume: bool) -> None:
-    saved = resumed(task, output) if resume else archive.Saved(task.kind(random_state=0), {})
+    saved = resumed(task, output) if resume else loading.Saved(task.kind(random_state=0), {})
     model, choice = saved.model, choice.following(saved.notes)
     configure(model, settings)
     check_choice(task, choice, has_second_view=saved.notes.get("one_file", False))
@@ -64,7 +65,7 @@ def run(task: Task, choice: Choice, settings: dict[str, Any], output: Path, resu
     if names is not None:
         model.feature_names_in_ = np.array(names, object)
     with HeldInterrupt():
-        archive.write(model, output, data.notes)
+        saving.write(model, output, data.notes)
     if is_stopped:
         say(f"Stopped after {model.n_samples_seen_:,} rows, and saved {output}.")
         say("To go on, give the same command with --resume.")
@@ -74,10 +75,10 @@ def run(task: Task, choice: Choice, settings: dict[str, Any], output: Path, resu
     conclude(task, model, output)
 
 
-def resumed(task: Task, path: Path) -> archive.Saved:
+def resumed(task: Task, path: Path) -> loading.Saved:
     if not path.exists():
         raise ValueError(f"{path} does not exist, so there is nothing to resume. Remove --resume.")
-    saved = archive.read(path)
+    saved = loading.read(path)
     if type(saved.model) is not task.kind:
         found = type(saved.model).__name__
         raise ValueError(f"{path} holds a {found}, not a {task.estimator}. Name that task.")

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
 from loihi_eig.cli import choosing
 from loihi_eig.cli.choosing import Choice
 from loihi_eig.cli.classes import BACKGROUND, NEITHER, TARGET, Classes
@@ -16,6 +15,7 @@ from loihi_eig.files.columns import Remembered, feature_names, select
 from loihi_eig.files.source import Chunk, Source
 from loihi_eig.files.survey import Survey
 from loihi_eig.files.views import Gaps, View, side_by_side
+from loihi_eig.reference.arrays import Floats
 
 
 def check_choice(task: Task, choice: Choice, has_second_view: bool) -> None:

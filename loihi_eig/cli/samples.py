@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
 from loihi_eig.cli.tasks import Task
 from loihi_eig.files.spool import Spool
+from loihi_eig.reference.arrays import Floats
 
 PIECE_ROWS, PIECE_VALUES = 2**19, 2**26  # at most
 RUN_ROWS = 8  # that stay together in a shuffle, on average, where neighbours matter

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import typer
 
-from loihi_eig.arrays import Floats
 from loihi_eig.cli.choosing import Choice, recalled_view, remembered_views
 from loihi_eig.cli.messages import progress, say
 from loihi_eig.files.columns import listed, select
@@ -17,7 +16,8 @@ from loihi_eig.files.opening import READERS
 from loihi_eig.files.output import replacing
 from loihi_eig.files.source import Chunk, Source
 from loihi_eig.files.views import Gaps, View, side_by_side
-from loihi_eig.storage import archive
+from loihi_eig.reference.arrays import Floats
+from loihi_eig.storage import loading
 
 FORMULA_STARTS = tuple("=+-@\t\r")
 
@@ -25,7 +25,7 @@ FORMULA_STARTS = tuple("=+-@\t\r")
 def run(path: Path, choice: Choice, keep: Sequence[str], backend: str | None, output: Path) -> None:
     if output.suffix.lower() in (*READERS, ".xlsx"):
         raise ValueError(f"{output} would hold text. Name it .csv or .tsv.")
-    saved = archive.read(path)
+    saved = loading.read(path)
     model, choice = saved.model, choice.following(saved.notes)
     sources, gaps = choice.sources(), Gaps(choice.missing)
     views, kept_columns = views_of(saved, choice, sources), select(sources[0], keep)
@@ -58,7 +58,7 @@ def run(path: Path, choice: Choice, keep: Sequence[str], backend: str | None, ou
     typer.echo(f"Wrote {n_rows:,} rows to {output}.")
 
 
-def views_of(saved: archive.Saved, choice: Choice, sources: list[Source]) -> list[View]:
+def views_of(saved: loading.Saved, choice: Choice, sources: list[Source]) -> list[View]:
     """The first view; and the second, if the model has scores for it and the files hold it."""
     known, is_asked = remembered_views(saved), choice.second or choice.second_columns
     views = [recalled_view(sources[0], known[0], choice.columns)]

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from loihi_eig.export.frozen_map import Competition, frozen_map
+
 
 class Exports:
     """The estimators' methods that export.
@@ -30,14 +32,16 @@ class Exports:
 
         Its nodes ``input`` and ``output`` are in the data's units. Hold each row for 200 steps.
         """
-        from loihi_eig.export.frozen_map import frozen_map
         from loihi_eig.export.nengo_network import nengo_network
 
         return nengo_network(frozen_map(self, view))
 
     def to_nir(self, *, view: str = "X") -> Any:
         """``transform`` as a ``nir.NIRGraph``, in the data's units."""
-        from loihi_eig.export.frozen_map import frozen_map
         from loihi_eig.export.nir_graph import nir_graph
 
         return nir_graph(frozen_map(self, view))
+
+    def _competition(self) -> Competition | None:
+        """How rectified neurons get from their drive to their outputs."""
+        return None

@@ -4,9 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
-from loihi_eig.cells.estimator import CellNetwork
-from loihi_eig.processes.oja_neurons import SETTLING_STEPS
+from loihi_eig.reference.arrays import Floats
 
 VIEWS = ("X", "Y")
 CANCELLED = 1e-4  # the least share of its channels' sum that an output is taken to keep
@@ -18,7 +16,7 @@ class Competition(NamedTuple):
     threshold: Floats
     lateral: Floats
     step: float
-    rounds: int = SETTLING_STEPS
+    rounds: int
 
     def settle(self, drive: Floats) -> Floats:
         outputs = np.zeros_like(drive)
@@ -48,17 +46,26 @@ def check_ready(model: Any) -> None:
 
 
 def view_index(model: Any, view: str) -> int:
-    views = VIEWS[: len(model._fitted().layout.views)]
+    views = VIEWS[: len(model._fitted().network.views)]
     if view not in views:
         choices = " or ".join(map(repr, views))
         raise ValueError(f"{type(model).__name__} has no view {view!r}. Use view={choices}.")
     return views.index(view)
 
 
+def is_a_map(model: Any) -> bool:
+    return bool(model._fitted().network.output.is_linear or model._competition())
+
+
 def frozen_map(model: Any, view: str) -> FrozenMap:
     check_ready(model)
     learner, index = model._fitted(), view_index(model, view)
-    channels = learner.layout.slices[index]
+    if not is_a_map(model):
+        raise ValueError(
+            f"{type(model).__name__}'s neurons are not linear, so only their own circuit computes "
+            "its outputs. Use to_lava(learning=False)."
+        )
+    channels = learner.network.slices[index]
     filters, deviations = model.components_[:, channels], learner.statistics.variance**0.5
     if not len(filters):
         raise ValueError(
@@ -67,29 +74,7 @@ def frozen_map(model: Any, view: str) -> FrozenMap:
         )
     inputs = deviations.max(axis=0)[channels]
     outputs = np.maximum(
-        output_sizes(model, index), CANCELLED * np.linalg.norm(filters * inputs, axis=1)
+        model._read().output_sizes(index), CANCELLED * np.linalg.norm(filters * inputs, axis=1)
     )
     outputs[outputs == 0] = outputs.max() or 1.0
-    return FrozenMap(filters, model.mean_[channels], inputs, outputs, competition(model))
-
-
-def output_sizes(model: Any, view: int) -> Floats:
-    layout = model._fitted().layout
-    if layout.contrasted:  # 1 on the background; on the target, the eigenvalue may be more
-        return np.maximum(model.eigenvalues_, 1) ** 0.5
-    if layout.whitened:
-        readout, answer = model._read()
-        return (readout.view_variances[view] ** 0.5 * answer.scales[view])[answer.kept]
-    if np.iscomplexobj(model.eigenvalues_):  # STDP holds its output's variance near 1
-        return np.ones(1)
-    return np.abs(model.eigenvalues_) ** 0.5
-
-
-def competition(model: Any) -> Competition | None:
-    if not (isinstance(model, CellNetwork) and model._learner.cells.rectified):
-        return None
-    reading = model._current()
-    network = reading.network
-    weights, pace = network.weights(), network.pace
-    threshold = pace.threshold * weights[:, -1] / reading.gain
-    return Competition(threshold, weights[:, network.cells.columns["lateral"]], pace.step)
+    return FrozenMap(filters, model.mean_[channels], inputs, outputs, model._competition())

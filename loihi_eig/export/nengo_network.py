@@ -10,8 +10,8 @@ a ladder of ensembles, each silent until the one below it is full.
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
 from loihi_eig.export.frozen_map import FrozenMap
+from loihi_eig.reference.arrays import Floats
 
 try:
     import nengo

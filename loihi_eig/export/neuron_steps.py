@@ -2,21 +2,20 @@
 
 import numpy as np
 
-from loihi_eig.processes import sparse_neurons as sparse
 from loihi_eig.processes.chip import STATE_MAX, TRACE_MAX
 from loihi_eig.processes.circuit import TEACHING_ROWS, Integers, NeuronModel
-from loihi_eig.processes.cortical_neurons import ADAPTIVE, CORTICAL, INTERNEURON
-from loihi_eig.processes.input_neurons import PULSE_BITS, RELAY, WHITENING
-from loihi_eig.processes.networks import NEVER
-from loihi_eig.processes.oja_neurons import OJA
-from loihi_eig.processes.plasticity import PULSE_TRACE
-from loihi_eig.processes.principal_neurons import (
+from loihi_eig.processes.fixed_point import NEVER, TRACE_GAIN_BITS
+from loihi_eig.processes.neurons import sparse
+from loihi_eig.processes.neurons.cortical import ADAPTIVE, CORTICAL, INTERNEURON
+from loihi_eig.processes.neurons.inputs import PULSE_BITS, RELAY, WHITENING
+from loihi_eig.processes.neurons.oja import OJA
+from loihi_eig.processes.neurons.principal import (
     ACTIVITY_LIMIT,
     NORM_WEIGHT_BITS,
     PRINCIPAL,
     STEP_BITS,
-    TRACE_GAIN_BITS,
 )
+from loihi_eig.processes.plasticity import PULSE_TRACE
 
 OWN_MODELS = (
     *(RELAY, WHITENING, PRINCIPAL, OJA, CORTICAL, ADAPTIVE, INTERNEURON),

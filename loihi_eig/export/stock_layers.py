@@ -9,12 +9,12 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from loihi_eig.arrays import Floats
 from loihi_eig.export.frozen_map import FrozenMap
 from loihi_eig.processes import chip
 from loihi_eig.processes.circuit import Integers
-from loihi_eig.processes.graded_layers import ENTRANCE, Layer, Layers, Link
 from loihi_eig.processes.plasticity import exponent_above
+from loihi_eig.processes.stock_graph import ENTRANCE, Layer, Layers, Link
+from loihi_eig.reference.arrays import Floats
 
 FRACTION = chip.WEIGHT_EXP_MIN  # the exponent at which the least weight is −1
 ONE = -chip.WEIGHT_MIN
@@ -56,15 +56,15 @@ class LayerCoder:
     latency: int
     output_scale: Floats
 
-    def __init__(self, frozen: FrozenMap, check: Callable[[ArrayLike], np.ndarray]) -> None:
-        self.frozen, self.check, self.sizes = frozen, check, np.ones((0, 1))
+    def __init__(self, frozen: FrozenMap, centred: Callable[[ArrayLike], np.ndarray]) -> None:
+        self.frozen, self.centred, self.sizes = frozen, centred, np.ones((0, 1))
 
     def samples(self, centred: Floats) -> tuple[Integers, Floats]:
         """The input (rows, steps, channels), and by how much each row has been shrunk."""
         raise NotImplementedError
 
     def encode(self, *data: ArrayLike) -> Integers:
-        samples, self.sizes = self.samples(self.check(*data) - self.frozen.mean)
+        samples, self.sizes = self.samples(self.centred(*data))
         return np.ascontiguousarray(samples.reshape(-1, self.layers.channels).T)
 
     def decode(self, output: np.ndarray) -> Floats:
@@ -75,8 +75,8 @@ class LayerCoder:
 
 
 class LinearCoder(LayerCoder):
-    def __init__(self, frozen: FrozenMap, check: Callable[[ArrayLike], np.ndarray]) -> None:
-        super().__init__(frozen, check)
+    def __init__(self, frozen: FrozenMap, centred: Callable[[ArrayLike], np.ndarray]) -> None:
+        super().__init__(frozen, centred)
         # Each channel, and then each output, gets the scale at which its largest weight is full.
         filters = frozen.filters / frozen.output_sizes[:, None]
         channel_gains = np.abs(filters).max(axis=0)
@@ -119,8 +119,8 @@ class CompetingCoder(LayerCoder):
     After the row's channels come a tonic one, for the threshold, and one that silences the neurons.
     """
 
-    def __init__(self, frozen: FrozenMap, check: Callable[[ArrayLike], np.ndarray]) -> None:
-        super().__init__(frozen, check)
+    def __init__(self, frozen: FrozenMap, centred: Callable[[ArrayLike], np.ndarray]) -> None:
+        super().__init__(frozen, centred)
         assert frozen.competition is not None
         threshold, lateral, step, rounds = frozen.competition
         k, self.norm = len(lateral), float(np.linalg.norm(frozen.input_sizes))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from loihi_eig.arrays import Floats
+from loihi_eig.reference.arrays import Floats
 
 MISSING = frozenset(["", "na", "n/a", "#n/a", "<na>", "nan", "null", "none", "?", "-", "--", "."])
 OTHER_MARK = {".": ",", ",": "."}

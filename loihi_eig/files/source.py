@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from loihi_eig.arrays import Floats
+from loihi_eig.reference.arrays import Floats
 
 CHUNK_CELLS = 2**17
 COLUMNS_MAX = 2**16

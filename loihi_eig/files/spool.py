@@ -5,7 +5,7 @@ import weakref
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
+from loihi_eig.reference.arrays import Floats
 
 
 class Spool:

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
 from loihi_eig.files.numerals import DRESSED, MISSING
 from loihi_eig.files.source import Chunk, Source
 from loihi_eig.files.spool import Spool
+from loihi_eig.reference.arrays import Floats
 
 CLASSES_MAX = 10_000
 RUN_MIN = 8  # steps that a clock rises in a row; fewer may be chance

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from loihi_eig.arrays import Floats
 from loihi_eig.files.source import Chunk, Source
-from loihi_eig.matrices import LARGEST
+from loihi_eig.inputs.matrices import LARGEST
+from loihi_eig.reference.arrays import Floats
 
 
 class View(NamedTuple):

@@ -1,1 +1,1 @@
-"""The host's part: encode the stream, set the rates, and read the weights back."""
+"""The host's part: one loop that presents the rows, and the controllers that steer the network."""

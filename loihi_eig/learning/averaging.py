@@ -1,58 +1,61 @@
 """The running average of the weights. It removes the jitter that the last weights still have."""
 
-from typing import NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from loihi_eig.arrays import Floats
-from loihi_eig.learning.weights import Weights
-
-FORGOTTEN_SHARE = 0.25  # the start of the run, when the weights were still on their way
-SPAN_SHARE = 1 / 12  # of the run so far, which one span may cover
-
-
-class Span(NamedTuple):
-    """Sums over a stretch of the stream."""
-
-    rows: int
-    reads: int
-    forward: Floats
-    lateral: Floats
-    moments: Floats
-    counts: Floats
-    patterns: Floats
-    learning_time: Floats  # Σ η, for each output
-
-    @property
-    def weights(self) -> Weights:
-        return Weights(self.forward / self.reads, self.lateral / self.reads)
+from loihi_eig.learning.learner import Controller, Learner
+from loihi_eig.learning.spans import Span, Window, joined
+from loihi_eig.processes.circuit import READ_EVERY
+from loihi_eig.processes.layer import Values
+from loihi_eig.processes.state import Tree
+from loihi_eig.reference.arrays import inverse_root
 
 
-def joined(spans: list[Span]) -> Span:
-    return Span(*(sum(values[1:], values[0]) for values in zip(*spans, strict=True)))
+class Averaging(Controller):
+    name = "averaging"
 
+    def begin(self, learner: Learner) -> None:
+        self.window = Window(learner.network.output.averaged_share)
 
-class Window:
-    """The latest three quarters of the run, as a dozen or two spans."""
+    def review(self, learner: Learner, block: Span) -> None:
+        if learner.is_whitening:
+            self.window.clear()
+        self.window.add(block)
 
-    def __init__(self) -> None:
-        self.spans: list[Span] = []
-        self.rows = 0
+    def plan(self, learner: Learner) -> None:
+        """Have the outputs' moments measured with the last block's mean filters, where needed."""
+        network, spans = learner.network, self.window.spans
+        output, has_mean = network.output, bool(spans and spans[-1].reads)
+        is_biased = network.scale_free[0] and learner.is_stream and output.is_linear
+        if not (output.is_measured or is_biased) or learner.is_whitening:
+            return
+        if not (has_mean or (output.is_binary and learner.age)):
+            return
+        weights = {layer.name: learner.values(layer) for layer in network.inputs}
+        last = spans[-1].weights if has_mean else output.effective(learner.values(output))
+        filters = network.filters(weights | {output.name: last})
+        if not network.scale_free[0]:
+            filters *= inverse_root((filters**2).sum(axis=1, keepdims=True))
+        units = learner.session.signal_unit / (learner.session.form.unit or 1)
+        learner.measuring_filters = np.ascontiguousarray(units * filters)
 
-    def add(self, span: Span) -> None:
-        self.rows += span.rows
-        if self.spans and self.spans[-1].rows + span.rows <= SPAN_SHARE * self.rows:
-            span = joined([self.spans.pop(), span])
-        self.spans.append(span)
-        kept = sum(span.rows for span in self.spans)
-        while (
-            len(self.spans) > 1
-            and kept - self.spans[0].rows / 2 > (1 - FORGOTTEN_SHARE) * self.rows
-        ):
-            kept -= self.spans.pop(0).rows
+    def average(self, learner: Learner) -> tuple[Values, Span]:
+        """The averaged weights and the sums behind them, up to the last row that made sense."""
+        spans, latest, output = self.window.spans, learner.block(), learner.network.output
+        span = joined(spans if spans and learner.has_diverged(latest) else [*spans, latest])
+        if span.reads and output.averaged_share:
+            return span.weights, span
+        last = output.effective(learner.session.read(output))
+        return {symbol: last[symbol] for symbol in span.sums}, span
 
-    def halves(self) -> tuple[Span, Span]:
-        """The older and the newer half of a window of two spans or more."""
-        ends = np.cumsum([span.rows for span in self.spans])
-        cut = 1 + int(np.abs(ends[:-1] - ends[-1] / 2).argmin())
-        return joined(self.spans[:cut]), joined(self.spans[cut:])
+    def describe(self, learner: Learner) -> list[str]:
+        job = f"Read the weights back every {READ_EVERY} samples, and averaged them."
+        return [job] * bool(self.window.share)
+
+    def state(self) -> Tree:
+        return self.window.state()
+
+    def restore(self, learner: Learner, state: Mapping[str, Any]) -> None:
+        self.window.restore(state, learner.block())

@@ -5,33 +5,52 @@ undoes what was learned. Past ``RUN_MAX``, a run's rows wait, and each row of th
 takes one of them along.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import numpy as np
 from numba import njit
 from numpy.typing import NDArray
 
-from loihi_eig.arrays import Floats
-from loihi_eig.learning.encoder import Parts
+from loihi_eig.inputs.samples import Parts
+from loihi_eig.learning.learner import Controller, Learner
+from loihi_eig.processes.state import Tree, require, rows_like
+from loihi_eig.reference.arrays import Floats
 
 RUN_MAX = 128
 WAITING_ROWS, WAITING_VALUES = 2**16, 2**22  # at most; the oldest rows give way
 GROUP, RUN, WAITING, TOP = range(4)  # the run's group and length; the ring's filling and place
 
 
-def mixed(parts: Parts, state: dict[str, np.ndarray]) -> tuple[Parts, int]:
-    """What to present for these rows, and how many were held. ``state`` starts empty."""
-    counters = state.setdefault("counters", np.zeros(4, np.int64))
-    if "ring" not in state and runs_are_short(parts.groups, counters):
-        return parts, 0
-    n = parts.values.shape[1]
-    if "ring" not in state:
-        state["ring"] = np.zeros((min(WAITING_ROWS, WAITING_VALUES // n), n))
-    if state["ring"].shape[1:] != (n,) or counters.shape != (4,):
-        raise ValueError("The waiting rows do not fit the model. Call fit to start anew.")
-    values, groups, held = interleave(*parts, state["ring"], counters)
-    if not counters[WAITING]:
-        del state["ring"]
-        counters[TOP] = 0
-    return Parts(values, groups), held
+class Mixing(Controller):
+    name = "mixing"
+
+    def __init__(self, channels: int) -> None:
+        self.channels, self.counters = channels, np.zeros(4, np.int64)
+        self.ring: Floats | None = None
+
+    def admit(self, learner: Learner, parts: Parts) -> tuple[Parts, int]:
+        counters, n = self.counters, self.channels
+        if not learner.is_stream or (self.ring is None and runs_are_short(parts.groups, counters)):
+            return parts, 0
+        if self.ring is None:
+            self.ring = np.zeros((min(WAITING_ROWS, WAITING_VALUES // n), n))
+        values, groups, held = interleave(*parts, self.ring, counters)
+        if not counters[WAITING]:
+            self.ring, counters[TOP] = None, 0
+        return Parts(values, groups), held
+
+    def describe(self, learner: Learner) -> list[str]:
+        return ["On a stream, held back the rows of a long run of one group, to mix the groups."]
+
+    def state(self) -> Tree:
+        return {"counters": self.counters, "ring": self.ring}
+
+    def restore(self, learner: Learner, state: Mapping[str, Any]) -> None:
+        self.counters, self.ring = state["counters"], state["ring"]
+        if self.ring is not None:
+            self.ring = rows_like(self.ring, self.channels, "the waiting rows")
+            require(len(self.ring), "the waiting rows")
 
 
 @njit(cache=True, boundscheck=True)

@@ -1,33 +1,48 @@
-"""Each output's moments, gathered from the principal neurons' signals."""
+"""Each output's moments, gathered from the output neurons' signals."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numba import njit
 
-from loihi_eig.arrays import Floats
 from loihi_eig.processes.emulator.jit import entry_point, vectorised
 from loihi_eig.processes.emulator.lanes import FLOAT, Array, Lanes
 from loihi_eig.processes.emulator.loops import blocks
-from loihi_eig.processes.networks import Layout
+from loihi_eig.processes.layer import Observed
+from loihi_eig.processes.network import Network
+from loihi_eig.reference.arrays import Floats
 
 # Rows of the sums. The first four are what the read-out keeps.
-TARGET, VIEW_X, VIEW_Y, FOURTH, ERROR, OUTPUT_PEAK, ERROR_PEAK = range(7)
-KEPT = slice(ERROR)
-POWERS = np.array([2, 2, 2, 4, 2, 1, 1])[:, None]  # of the signals' unit, in each row
+TARGET, VIEW_X, VIEW_Y, FOURTH, SAMPLE_FOURTH, ERROR, OUTPUT_PEAK, ERROR_PEAK = range(8)
+KEPT = slice(SAMPLE_FOURTH)
+POWERS = np.array([2, 2, 2, 4, 4, 2, 1, 1])[:, None]  # of the signals' unit, in each row
 # How many rows counted in A and in B, and how many samples they took.
 N_TARGET, N_BACKGROUND, N_SAMPLES = range(3)
 
 
 class Moments(NamedTuple):
-    sums: Floats  # (7, k)
+    sums: Floats  # (8, k)
     counts: Floats
     patterns: Floats  # Σ output · input in the first view; not needed where B = I
 
     @classmethod
-    def zeros(cls, layout: Layout, with_patterns: bool = True) -> "Moments":
-        k, n = layout.n_outputs, layout.views[0] * (layout.whitened and with_patterns)
+    def zeros(cls, network: Network) -> "Moments":
+        k, n = network.output.size, network.views[0] * network.scale_free[0]
         return cls(np.zeros((len(POWERS), k)), np.zeros(3), np.zeros((k, n)))
+
+    def real(self, unit: float) -> Floats:
+        """The sums, where a signal of 1.0 was ``unit``."""
+        return self.sums * unit**-POWERS
+
+    def observed(self, unit: float) -> Observed:
+        sums = self.real(unit)
+        means = sums / max(self.counts[N_SAMPLES], 1)
+        currents, tails = means[VIEW_X : VIEW_Y + 1], sums[[TARGET, SAMPLE_FOURTH]]
+        return Observed(means[TARGET], currents, means[ERROR], sums[OUTPUT_PEAK:], tails)
+
+    def measure(self, filters: Floats, n_first: int, *samples: np.ndarray) -> None:
+        """Add the signals of neurons that hold these filters, given samples, sources and roles."""
+        gather(self, respond(filters, n_first, *samples), *samples, True)
 
 
 @vectorised
@@ -43,6 +58,7 @@ def add_signals(sums: Array, signals: Array, copies: Lanes, background: Lanes) -
         power = output * output
         sums[TARGET][i] += power
         sums[FOURTH][i] += power * power * copies
+        sums[SAMPLE_FOURTH][i] += power * power
         for view, current in enumerate(currents):
             sums[VIEW_X + view][i] += current * current * background
         sums[ERROR][i] = sums[ERROR][i] + first * first + second * second
@@ -57,6 +73,7 @@ def gather(
     samples: np.ndarray,
     sources: np.ndarray,
     roles: np.ndarray,
+    with_patterns: bool,
 ) -> None:
     """Add the signals (samples, 5 or more, k) to the moments, one sample at a time.
 
@@ -71,7 +88,7 @@ def gather(
         counts[N_BACKGROUND] += background / copies
         counts[N_SAMPLES] += 1
         add_signals(sums, signals[s], copies, background)
-        for i in range(len(patterns) if background and patterns.shape[1] else 0):
+        for i in range(len(patterns) if with_patterns and background and patterns.shape[1] else 0):
             add_multiple(patterns[i], np.float64(signals[s, 1, i]), samples[s])
 
 

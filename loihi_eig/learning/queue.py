@@ -6,25 +6,20 @@ small calls are joined, until the queue is full or the model is read.
 
 import numpy as np
 
-from loihi_eig.learning.encoder import Parts
-from loihi_eig.learning.rows import Rows
+from loihi_eig.inputs.samples import Parts, Rows
 
 CALL_ROWS_MAX, QUEUE_ROWS_MAX = 16, 256
 
 
 class Queue:
-    def __init__(self, rows: Rows) -> None:
-        self.kind = rows.views, rows.in_pairs, rows.is_labelled
-        self.parts: list[Parts] = []
+    def __init__(self) -> None:
+        self.waiting: list[Parts] = []
         self.n_rows = 0
 
     def add(self, rows: Rows) -> None:
         values, groups = rows.parts(slice(0, rows.n_rows))
-        self.parts.append(Parts(values.copy(), groups.copy()))  # the user may fill them anew
+        self.waiting.append(Parts(values.copy(), groups.copy()))  # the user may fill them anew
         self.n_rows += rows.n_rows
 
-    def rows(self) -> Rows:
-        """All of them, as one chunk."""
-        parts = Parts(*map(np.concatenate, zip(*self.parts, strict=True)))
-        views, in_pairs, is_labelled = self.kind
-        return Rows(self.n_rows, views, lambda _: parts, None, in_pairs, is_labelled)
+    def parts(self) -> Parts:
+        return Parts(*map(np.concatenate, zip(*self.waiting, strict=True)))

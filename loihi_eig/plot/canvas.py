@@ -7,7 +7,7 @@ from matplotlib import pyplot
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure, SubFigure
 
-from loihi_eig.base import EigenNetwork
+from loihi_eig.estimators.task import Task
 from loihi_eig.exact_answers import require_estimator
 
 Canvas = Figure | SubFigure
@@ -34,7 +34,7 @@ def open_frame(ax: Axes) -> None:
     ax.spines[["top", "right"]].set_visible(False)
 
 
-def fitted(model: Any) -> EigenNetwork:
+def fitted(model: Any) -> Task:
     require_estimator(model)
     model._fitted()
     return model

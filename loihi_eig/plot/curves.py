@@ -5,17 +5,18 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from loihi_eig.arrays import Floats
-from loihi_eig.base import EigenNetwork
-from loihi_eig.exact_answers import Target, exact_answer, final_answer
+from loihi_eig.estimators.task import Task
+from loihi_eig.exact_answers import exact_answer, final_answer
 from loihi_eig.plot.canvas import SIGNED, fitted, new_axes, open_frame
+from loihi_eig.reference.arrays import Floats
+from loihi_eig.targets import Target
 
 POINTS_MAX = 300
 IDENTICAL = 1e-12  # an error that is only rounding
 
 
 def learning_curve(
-    model: EigenNetwork,
+    model: Task,
     *data: Any,
     ax: Axes | None = None,
     label: str | None = None,
@@ -47,7 +48,7 @@ def learning_curve(
     return ax
 
 
-def history(model: EigenNetwork, component: int = 0, *, ax: Axes | None = None) -> Axes:
+def history(model: Task, component: int = 0, *, ax: Axes | None = None) -> Axes:
     """One filter's weights over time, as an image. A field that drifts shows as stripes."""
     times, unit, past = checkpoints(model)
     if component not in range(past.shape[1]):

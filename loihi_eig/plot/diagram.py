@@ -9,7 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 
-from loihi_eig.base import EigenNetwork
+from loihi_eig.estimators.task import Task
 from loihi_eig.plot.canvas import chip_network, new_axes
 from loihi_eig.processes.circuit import Circuit, Population, Projection
 
@@ -26,7 +26,7 @@ STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def circuit(model: EigenNetwork | Circuit, *, ax: Axes | None = None) -> Axes:
+def circuit(model: Task | Circuit, *, ax: Axes | None = None) -> Axes:
     """The populations with their sizes, and the projections between them."""
     description = model if isinstance(model, Circuit) else chip_network(model).circuit
     centres = places(description)

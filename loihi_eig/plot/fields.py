@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from loihi_eig.arrays import Floats
-from loihi_eig.base import EigenNetwork
 from loihi_eig.comparison import Comparison
-from loihi_eig.exact_answers import views_of
+from loihi_eig.estimators.task import Task
 from loihi_eig.plot.canvas import SIGNED, VERBATIM, Canvas, fitted, grid_for, new_figure, open_frame
+from loihi_eig.reference.arrays import Floats
 
 SHOWN_MAX = 16  # components, unless they are chosen
 BARS_MAX = 40  # channels
@@ -23,7 +22,7 @@ Shape = tuple[int, int]
 
 
 def filters(
-    model: EigenNetwork | Comparison,
+    model: Task | Comparison,
     shape: Shape | tuple[Shape, Shape] | None = None,
     *,
     components: Sequence[int] | None = None,
@@ -48,7 +47,7 @@ def filters(
         results = {"": fitted(model).components_}
     k = max(map(len, results.values()))
     chosen = choose(components, k)
-    views = views_of(model)
+    views = model._learner.network.slices
     if shape is not None:
         figure = draw_images(results, chosen, views, shapes_of(shape, views), figure)
     else:
@@ -78,9 +77,7 @@ def shapes_of(shape: Any, views: list[slice]) -> list[Shape]:
     return shapes
 
 
-def names_of(
-    model: EigenNetwork, names: Sequence[str] | None, views: list[slice]
-) -> list[str] | None:
+def names_of(model: Task, names: Sequence[str] | None, views: list[slice]) -> list[str] | None:
     n = views[-1].stop
     if names is None and hasattr(model, "feature_names_in_"):
         names = [*model.feature_names_in_, *(f"Y {i}" for i in range(n - views[0].stop))]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from loihi_eig.base import EigenNetwork
+from loihi_eig.estimators.task import Task
 from loihi_eig.plot.canvas import Canvas, chip_network, grid_for, new_figure, open_frame
 from loihi_eig.processes import chip
 from loihi_eig.processes.circuit import Projection, State
@@ -11,11 +11,11 @@ BIN_WIDTH = 8
 COLUMNS_MAX = 4
 
 
-def weights(model: EigenNetwork, *, figure: Canvas | None = None) -> Canvas:
+def weights(model: Task, *, figure: Canvas | None = None) -> Canvas:
     """A histogram of each plastic projection's weights, across the range that the chip allows."""
     network = chip_network(model)
     plastic = (p for p in network.circuit.projections if p.rule)
-    found = {p.name: values for p in plastic if (values := existing(p, network.state)).size}
+    found = {p.name: values for p in plastic if (values := existing(p, network.integers)).size}
     rows, columns = grid_for(len(found), COLUMNS_MAX)
     figure = figure or new_figure(0.6 + 2.3 * columns, 0.4 + 1.9 * rows)
     edges = np.arange(chip.WEIGHT_MIN, chip.WEIGHT_MAX + BIN_WIDTH, BIN_WIDTH)

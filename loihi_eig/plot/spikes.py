@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from loihi_eig.activity import Activity
-from loihi_eig.base import EigenNetwork
+from loihi_eig.estimators.task import Task
 from loihi_eig.plot.canvas import chip_network, new_axes, open_frame
 
 SPIKES_MAX = 1_000_000
@@ -14,7 +14,7 @@ VECTOR_SPIKES_MAX = 20_000  # more would make a PDF too heavy to open
 BAND_SHARE_MIN = 1 / 6  # of the largest population's height
 
 
-def raster(source: Activity | EigenNetwork, *data: Any, ax: Axes | None = None) -> Axes:
+def raster(source: Activity | Task, *data: Any, ax: Axes | None = None) -> Axes:
     """One tick for each spike, with a band for each population.
 
     ``raster(model, X[:20])`` is short for ``raster(model.record(X[:20]))``.

@@ -3,10 +3,12 @@
 import math
 from typing import Any, NamedTuple
 
-from loihi_eig.learning.running_circuit import RunningCircuit
+import numpy as np
+
 from loihi_eig.processes import chip, limits
 from loihi_eig.processes.circuit import Circuit, Population, Projection
 from loihi_eig.processes.plasticity import FULL_WEIGHT_BITS, bits_of
+from loihi_eig.processes.sessions.chip import ChipSession
 
 BASIS = (
     "An estimate, not a measurement: the counts times Loihi 1's pre-silicon costs (Davies et al. "
@@ -28,15 +30,18 @@ PUBLISHED = {
 }
 
 
-def circuit_facts(network: RunningCircuit) -> dict[str, Any]:
-    circuit, updates, units = network.circuit, network.weight_updates(), network.units()
-    populations = {p.name: population_facts(network, p) for p in circuit.populations}
+def circuit_facts(session: ChipSession) -> dict[str, Any]:
+    circuit, updates = session.circuit, session.weight_updates()
+    # Where each neuron has a scale of its own, no one weight stands for 1.0.
+    alike = {name: held for name, held in session.formats.items() if np.ndim(held.scale) == 0}
+    units = {name: float(held.scale * 2.0**held.precision.unit) for name, held in alike.items()}
+    populations = {p.name: population_facts(session, p) for p in circuit.populations}
     projections: dict[str, dict[str, Any]] = {
-        p.name: projection_facts(network, p)
+        p.name: projection_facts(session, p)
         | {"unit": units.get(p.name), "weight_updates": updates.get(p.name, 0)}
         for p in circuit.projections
     }
-    steps, samples = network.presented * circuit.steps, max(network.presented, 1)
+    steps, samples = session.presented * circuit.steps, max(session.presented, 1)
     total = {
         "steps": steps,
         "spikes": sum(p["spikes"] for p in populations.values()),
@@ -47,7 +52,7 @@ def circuit_facts(network: RunningCircuit) -> dict[str, Any]:
     return {
         "populations": populations,
         "projections": projections,
-        "saturations": network.saturations(),
+        "saturations": session.saturations(),
         "resources": resources(circuit),
         "total": total,
         "per_sample": {name: count / samples for name, count in total.items()},
@@ -55,13 +60,17 @@ def circuit_facts(network: RunningCircuit) -> dict[str, Any]:
     }
 
 
-def population_facts(network: RunningCircuit, population: Population) -> dict[str, Any]:
+def spikes(session: ChipSession, population: str) -> int:
+    return int(session.integers.arrays[f"{population}.spikes"][0])
+
+
+def population_facts(session: ChipSession, population: Population) -> dict[str, Any]:
     name, size, model, *_ = population
-    return {"model": model.name, "neurons": int(size), "spikes": network.spikes(name)}
+    return {"model": model.name, "neurons": int(size), "spikes": spikes(session, name)}
 
 
-def projection_facts(network: RunningCircuit, projection: Projection) -> dict[str, Any]:
-    shape, rule = network.circuit.shape(projection), projection.rule
+def projection_facts(session: ChipSession, projection: Projection) -> dict[str, Any]:
+    shape, rule = session.circuit.shape(projection), projection.rule
     weight_bits, carry_bits = bits_of(rule) if rule else (FULL_WEIGHT_BITS, 0)
     fan_out = 1 if projection.one_to_one else shape[0]
     return {
@@ -73,7 +82,7 @@ def projection_facts(network: RunningCircuit, projection: Projection) -> dict[st
         "carry_bits": carry_bits,
         "weight_exp": projection.weight_exp,
         "rule": rule.strings() if rule else {},
-        "synaptic_operations": network.spikes(projection.source) * fan_out,
+        "synaptic_operations": spikes(session, projection.source) * fan_out,
     }
 
 

@@ -6,17 +6,7 @@ from typing import Any
 import numpy as np
 
 from loihi_eig.reporting.cost import circuit_facts
-from loihi_eig.reporting.host import host_jobs
 
-MEANINGS = {
-    "PCA": "variance",
-    "OjaNeuron": "variance",
-    "ICA": "excess kurtosis",
-    "SFA": "autocorrelation",
-    "CCA": "correlation",
-    "ContrastivePCA": "variance ratio",
-    "NonnegativeSM": "mean squared activity",
-}
 LARGEST_WEIGHTS = 3  # that are named for each component
 
 
@@ -29,15 +19,25 @@ def facts_of(model: Any) -> dict[str, Any]:
         "learned": learned(model),
         "run": {
             "rows": model.n_samples_seen_,
-            "samples": learner.network.presented,
+            "samples": learner.session.presented,
             "skipped_rows": model.n_skipped_,
             "restarts": model.n_restarts_,
             "converged": model.converged_,
         },
     }
     if settings["backend"] != "reference":
-        facts |= circuit_facts(learner.network)
+        facts |= circuit_facts(learner.session)
     return plain(facts | {"host": host_jobs(model)})
+
+
+def host_jobs(model: Any) -> list[str]:
+    """Each part of the host describes itself, so this is what was done for this very model."""
+    return [
+        *model.describe(),
+        *model._learner.describe(),
+        "Wrote the weights into a frozen network, and scaled its outputs.",
+        "Never formed the input's covariance, and never whitened, rotated or unmixed the outputs.",
+    ]
 
 
 def learned(model: Any) -> dict[str, Any]:
@@ -45,8 +45,8 @@ def learned(model: Any) -> dict[str, Any]:
     largest = np.argsort(-np.abs(components), axis=1, kind="stable")[:, :LARGEST_WEIGHTS]
     facts = {
         "n_components": len(components),
-        "channels": model._learner.layout.views,
-        "eigenvalue_meaning": meaning(model),
+        "channels": model._learner.network.views,
+        "eigenvalue_meaning": model.eigenvalue_meaning,
         "eigenvalues": eigenvalues.real,
         "largest_weights": [[names[j] for j in row] for row in largest],
     }
@@ -55,15 +55,8 @@ def learned(model: Any) -> dict[str, Any]:
     return facts
 
 
-def meaning(model: Any) -> str:
-    if model._learner.layout.plain_apical:
-        return "explained variance"
-    kinds = (kind.__name__ for kind in type(model).__mro__)
-    return next((MEANINGS[kind] for kind in kinds if kind in MEANINGS), "eigenvalue")
-
-
 def channel_names(model: Any) -> list[str]:
-    views = zip("xy", model._learner.layout.views, strict=False)
+    views = zip("xy", model._learner.network.views, strict=False)
     names = [f"{view}{j}" for view, n in views for j in range(n)]
     given = list(getattr(model, "feature_names_in_", ()))
     return given + names[len(given) :]

@@ -1,4 +1,4 @@
-"""Keeps each structure's kernel on disk, where Numba keeps its machine code beside it."""
+"""Keeps each kernel on disk, where Numba keeps its machine code beside it."""
 
 import atexit
 import hashlib
@@ -7,7 +7,7 @@ import os
 import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from pathlib import Path
 from types import ModuleType
@@ -18,22 +18,19 @@ import platformdirs
 from numba.extending import is_jitted
 
 from loihi_eig.processes import chip
-from loihi_eig.processes.emulator.plan import Structure
-from loihi_eig.processes.emulator.source import kernel_source, step_name
+from loihi_eig.processes.emulator.jit import ENGINE_DIGEST
 
 CACHE_VARIABLE = "LOIHI_EIG_CACHE"
 
 
-@cache
-def load_kernel(structure: Structure) -> Callable[..., None]:
-    """The kernel's entry point. Numba compiles it, or loads it, on the first call."""
-    source = kernel_source(structure)
-    steps = {step_name(p.name): p.model.step for p in structure.populations}
+def load_kernel(source: str, functions: Mapping[str, Any]) -> Callable[..., None]:
+    """The function ``run`` of this source, which calls the compiled ``functions`` by their names.
+
+    Numba compiles it, or loads it, on the first call.
+    """
     # Numba notices edits to the kernel's own file alone, so the name covers all that it calls.
-    digest = hashlib.sha256(source.encode())
-    for file in sorted(Path(__file__).parent.glob("*.py")):
-        digest.update(file.read_bytes())
-    for dependency in (chip, *steps.values()):
+    digest = hashlib.sha256(source.encode() + ENGINE_DIGEST.encode())
+    for dependency in (chip, *functions.values()):
         for part in _ingredients(dependency, set()):
             digest.update(part)
     name = f"loihi_eig_kernel_{digest.hexdigest()[:24]}"
@@ -45,7 +42,7 @@ def load_kernel(structure: Structure) -> Callable[..., None]:
     spec = importlib.util.spec_from_file_location(name, path)
     assert spec is not None
     module = sys.modules[name] = importlib.util.module_from_spec(spec)
-    vars(module).update(steps)
+    vars(module).update(functions)
     exec(compile(source, path, "exec"), vars(module))
     return module.run
 

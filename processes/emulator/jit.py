@@ -1,24 +1,36 @@
 """How the emulator's functions are compiled."""
 
+import hashlib
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Any
 
-import numba
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import lower_builtin, type_callable
 
 from loihi_eig.processes.emulator.lanes import BUILDER, INT64, Array, Lanes
-
-njit: Any = numba.njit  # Numba's type stubs lack the options used here
+from loihi_eig.processes.fixed_point import njit
 
 # They allocate nothing, so they can do without reference counts, which cost more than a small
 # population's step. Inlining lets the compiler hoist what a loop does not change.
 inlined = njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 called = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
-entry_point = njit(_nrt=False, cache=True, nogil=True, no_cfunc_wrapper=True)
+
+ENGINE_FILES = sorted(Path(__file__).parent.glob("*.py"))
+ENGINE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, ENGINE_FILES))).hexdigest()[:8]
+
+
+def entry_point(function: Callable[..., Any]) -> Any:
+    """Compile a function that Python calls, and keep its machine code on disk.
+
+    Numba files the code under the function's name, and does not notice edits to other files. So
+    the name also stands for this folder's contents.
+    """
+    function.__qualname__ += f"_{ENGINE_DIGEST}"
+    return njit(_nrt=False, cache=True, nogil=True, no_cfunc_wrapper=True)(function)
 
 
 def shared(function: Callable[..., None]) -> Callable[..., None]:

@@ -1,6 +1,7 @@
 """Binds a circuit's numbers and state to its kernel."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,11 +19,18 @@ from loihi_eig.processes.circuit import (
 from loihi_eig.processes.emulator import streams
 from loihi_eig.processes.emulator.cache import load_kernel
 from loihi_eig.processes.emulator.learning import work_rows
-from loihi_eig.processes.emulator.plan import plan_rule, structure_of
+from loihi_eig.processes.emulator.plan import Structure, plan_rule, structure_of
+from loihi_eig.processes.emulator.source import kernel_source, step_name
 from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES
 
 WORK_ROWS = 1 + TEACHING_ROWS  # a population's payloads come first
 NO_LOG = np.zeros((0, 0), np.int32), np.zeros(0, np.int64)
+
+
+@cache
+def kernel_of(structure: Structure) -> Callable[..., None]:
+    steps = {step_name(p.name): p.model.step for p in structure.populations}
+    return load_kernel(kernel_source(structure), steps)
 
 
 class Emulator:
@@ -37,7 +45,7 @@ class Emulator:
         for population in circuit.populations:
             if population.size < 1:  # the kernel's loops run at least once
                 raise ValueError(f"{population.name} has no neurons. Give it some, or remove it.")
-        self._kernel = load_kernel(structure_of(circuit))
+        self._kernel = kernel_of(structure_of(circuit))
         self._arguments = [_settings(circuit), _listens(circuit), streams.origins(circuit.seed)]
         for population in circuit.populations:
             self._arguments += self._population_arguments(population)

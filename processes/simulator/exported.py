@@ -18,7 +18,6 @@ from scipy.sparse import csr_matrix
 
 from loihi_eig.processes import chip
 from loihi_eig.processes.circuit import Circuit, Integers, State
-from loihi_eig.processes.graded_layers import ENTRANCE, Layers
 from loihi_eig.processes.lif import is_lif
 from loihi_eig.processes.simulator.chip_run import ChipConfig
 from loihi_eig.processes.simulator.chip_runner import check_chip
@@ -30,6 +29,7 @@ from loihi_eig.processes.simulator.kernel import (
     unpacked,
 )
 from loihi_eig.processes.simulator.network import Network, SubNetworkModel, adopt
+from loihi_eig.processes.stock_graph import ENTRANCE, Layers
 
 SPARSE_SHARE = 0.25  # a link with fewer synapses than this is stored as Sparse
 
@@ -119,7 +119,12 @@ class ExportedNetwork(Exported, Network):
     def synapses(self) -> dict[str, Integers]:
         """The weights and tags, as in ``synapses_``. Call it between runs, and before ``stop``."""
         circuit, state = self.circuit, self.state
-        arrays = {key: state.arrays[key] for key in learned_keys(circuit)}
+        if not (keys := learned_keys(circuit)):  # a frozen network
+            return {
+                f"{p.name}.weights": state.arrays[f"{p.name}.weights"].astype(np.int32)
+                for p in circuit.projections
+            }
+        arrays = {key: state.arrays[key] for key in keys}
         if "kernel" in self.parts:
             arrays = unpacked(circuit, state, read(self.parts["kernel"].synapses))
         for key in arrays:

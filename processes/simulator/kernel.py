@@ -61,7 +61,8 @@ class Kernel(AbstractProcess):
         super().__init__(circuit=circuit, state=state)
         self.s_in = InPort(shape=(circuit.channels,))
         self.s_out = OutPort(shape=(circuit.population(circuit.output).size,))
-        packed = np.concatenate([state.arrays[key].ravel() for key in learned_keys(circuit)])
+        learned = [state.arrays[key].ravel() for key in learned_keys(circuit)]
+        packed = np.concatenate(learned or [np.zeros(1, np.int16)])  # a Var cannot be empty
         self.synapses = Var(shape=packed.shape, init=packed)
         # Compiled before the fork, or every run would load it again.
         nothing = np.zeros((0, circuit.channels), np.int32)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 import loihi_eig
-from loihi_eig.storage.archive import FORMAT_VERSION
+from loihi_eig.storage.saving import FORMAT_VERSION
 
 FIXTURES = Path(__file__).parent / "models"
 ESTIMATORS = {
@@ -187,7 +187,7 @@ def write_fixtures():
     folder = FIXTURES / f"v{FORMAT_VERSION}"
     folder.mkdir(parents=True, exist_ok=True)
     lines = []
-    for example in EXAMPLES + SEASONED:
+    for example in EXAMPLES + [e for e in SEASONED if "long" in e.words]:
         if not (path := folder / f"{example}.npz").exists():
             fixture_model(example).save(path)
         lines.append(f"{json.dumps(path.stem)}: {json.dumps(record(path))}")

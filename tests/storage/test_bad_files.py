@@ -1,6 +1,5 @@
 """Files that are damaged, foreign or newer get a clear error, and reach no kernel."""
 
-import json
 import pickle
 import sys
 
@@ -8,7 +7,7 @@ import numpy as np
 import pytest
 
 from loihi_eig import load
-from loihi_eig.storage.archive import FORMAT_VERSION
+from loihi_eig.storage.saving import FORMAT_VERSION
 from tasks import assert_same_model
 
 from .examples import Example, fixture_model
@@ -81,24 +80,19 @@ def test_cut_or_flipped_bytes_never_give_another_model(path):
     ],
     ids=str,
 )
-def test_no_array_that_a_kernel_indexes_may_change_its_shape(example, path):
+def test_no_array_may_change_its_shape(example, path):
     members = members_of(example.model().partial_fit(*example.data(0, 20_001)), path)
-    indexed = ("/network/", "/statistics/", "/backlog/", "/moments/", "/measured/", "/roles")
-    keys = [
-        key
-        for key, array in members.items()
-        if array.size and any(part in key for part in (*indexed, "/last_filters", "/spans/0/"))
-    ]
+    keys = [key for key, array in members.items() if key.startswith("state/") and array.size]
     assert len(keys) > 10
     for key in np.random.default_rng(0).permutation(keys)[:12]:
-        np.savez(path, **members | {key: members[key][..., :-1]})
+        np.savez(path, **members | {key: np.repeat(members[key], 2, axis=-1)})
         with pytest.raises(ValueError, match=r"damaged.*shape"):
             load(path)
 
 
 def test_missing_pickled_and_edited_members(path):
     members = members_of(fixture_model(SFA), path)
-    key = "state/_learner/backlog/sources"
+    key = "state/learner/encoder/backlog/sources"
     for edited, cause in [
         ({name: array for name, array in members.items() if name != key}, "sources' is missing"),
         (members | {key: members[key].astype(object)}, "allow_pickle"),
@@ -113,12 +107,12 @@ def test_missing_pickled_and_edited_members(path):
 
 def test_a_file_names_no_code(path):
     members = members_of(fixture_model(SFA), path)
-    for old, new, cause in [
-        ('"type": "window"', '"type": "this.s"', "unknown 'this.s'"),
-        ('["principal", [', '["this.s", [', "unknown 'neuron'"),
-        ('"variable": "x1"', f'"variable": {json.dumps("print(1)")}', "neither a trace"),
+    for edited, cause in [
+        (members | {"estimator": np.array("this.s")}, "'this.s' is missing"),
+        (with_manifest(members, '"backend": "emulator"', '"backend": "this"'), "is not valid"),
+        (with_manifest(members, '"PCG64"', '"this"'), "'this' is missing"),
     ]:
-        np.savez(path, **with_manifest(members, old, new))
+        np.savez(path, **edited)
         with pytest.raises(ValueError, match=cause):
             load(path)
     assert "this" not in sys.modules

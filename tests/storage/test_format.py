@@ -1,70 +1,129 @@
-"""Files of every format version still open, and the present version's layout has not moved."""
+"""Files of every format version open whole, and learn on from where they were."""
 
 import json
 
 import numpy as np
 import pytest
+from sklearn.base import clone
 
 from loihi_eig import load
-from loihi_eig.storage.archive import FORMAT_VERSION
-from loihi_eig.storage.registry import RECORDS
+from loihi_eig.processes.neurons import principal
+from loihi_eig.storage.saving import FORMAT_VERSION
+from tasks import assert_same_model
 
-from .examples import EXAMPLES, FIXTURES, Example, counts, fixture_model, learning_on, probe
+from .examples import (
+    EXAMPLES,
+    FIXTURES,
+    SEASONED,
+    Example,
+    counts,
+    fixture_model,
+    learning_on,
+    probe,
+)
 
 SAVED = sorted(FIXTURES.glob("v*/*-*.npz"))
-ADVICE = "What is saved has changed. Follow 'Changing the format' in docs/saving.md."
+ADVICE = "A key has left the saved state. Follow 'Changing the format' in docs/saving.md."
 
 
-def layout(path):
-    """Each record's fields, each neuron's rows, and the type and axes of each kind of array."""
-    found = set()
-
-    def visit(node, owner):
-        if isinstance(node, dict):
-            kind, value = node["type"], node["value"]
-            if kind == "neuron":
-                found.add(json.dumps(value))
-            elif kind == "array":
-                found.add(f"{owner}: {file[value].dtype}, {file[value].ndim} axes")
-            elif kind in ("list", "tuple"):
-                for part in value:
-                    visit(part, owner)
-            elif kind in RECORDS or kind == "dict":
-                for name, part in value.items():
-                    found.add(field := f"{owner if kind == 'dict' else kind}.{name}")
-                    visit(part, field)
-
-    with np.load(path) as file:
-        visit(json.loads(file["manifest"].tobytes())["model"], "")
-        return found | {key for key in file if not key.startswith("state/")}
-
-
-@pytest.mark.parametrize("example", EXAMPLES, ids=str)
-def test_the_layout_is_that_of_the_fixtures(example, tmp_path):
-    fixture_model(example).save(tmp_path / "now.npz")
-    fixture = FIXTURES / f"v{FORMAT_VERSION}" / f"{example}.npz"
-    assert layout(tmp_path / "now.npz") == layout(fixture), ADVICE
+def named(path):
+    return f"{path.parent.name}-{path.stem}"
 
 
 def recorded(path):
     return json.loads(path.with_name("recorded.json").read_text())[path.stem]
 
 
-every_file = pytest.mark.parametrize("path", SAVED, ids=lambda p: f"{p.parent.name}-{p.stem}")
+def keys(path):
+    """The place of every value in a file's state."""
+
+    def visit(node, place):
+        if isinstance(node, dict) and not any(key.startswith("$") for key in node):
+            return {found for key in node for found in visit(node[key], f"{place}/{key}")}
+        return visit(node[0], place) if isinstance(node, list) and node else {place}
+
+    with np.load(path) as file:
+        return visit(json.loads(file["manifest"].tobytes())["model"], "")
 
 
-@every_file
+@pytest.mark.parametrize("example", EXAMPLES, ids=str)
+def test_all_that_was_saved_is_still_read(example, tmp_path):
+    """Loading passes over a key that it does not know, so a renamed one would be lost."""
+    fixture = FIXTURES / f"v{FORMAT_VERSION}" / f"{example}.npz"
+    load(fixture).save(tmp_path / "again.npz")
+    assert keys(fixture) <= keys(tmp_path / "again.npz"), ADVICE
+
+
+@pytest.mark.parametrize("path", SAVED, ids=named)
 def test_a_saved_model_opens_whole(path):
-    model, expected = load(path), recorded(path)
-    outputs = model.transform(probe(Example.named(path.stem)))
+    example, model, expected = Example.named(path.stem), load(path), recorded(path)
+    outputs = model.transform(probe(example))
     np.testing.assert_allclose(outputs, expected["outputs"], 1e-9, 1e-12)
     np.testing.assert_allclose(model.inverse_transform(outputs), expected["rows"], 1e-9, 1e-12)
     assert counts(model) == expected["counts"]
+    assert list(model.feature_names_in_) == ["a", "b", "µ"]
+    settings = example.model().get_params()
+    for name in settings.keys() - {"record_every", "n_presentations", "random_state"}:
+        assert getattr(model, name) == settings[name]
+    with np.load(path) as file:
+        for name in "components_", "mean_", "eigenvalues_", "history_":
+            np.testing.assert_allclose(getattr(model, name), file[name], 1e-9, 1e-12, err_msg=name)
+        for name, values in getattr(model, "synapses_", {}).items():
+            np.testing.assert_array_equal(values, file[f"synapses_/{name}"], name)
 
 
-@every_file
+def distance(model, expected):
+    filters = np.array(expected["components"])
+    if model.components_.shape != filters.shape:
+        return np.inf
+    return np.linalg.norm(model.components_ - filters) / np.linalg.norm(filters)
+
+
+@pytest.mark.parametrize("path", SAVED, ids=named)
 def test_a_saved_model_learns_on_from_where_it_was(path):
-    for name, model in learning_on(load(path), Example.named(path.stem)):
-        expected = recorded(path)[name]
-        assert model.n_restarts_ == expected["restarts"]
-        np.testing.assert_allclose(model.components_, expected["components"], 1e-6, 1e-9)
+    """It follows the release that saved it, where a model that began again is far off.
+
+    Any change to the rounding sends a young network along another path in the end. So after the
+    first rows only the seasoned models are compared.
+    """
+    example, model = Example.named(path.stem), load(path)
+    if path.stem == "OjaNeuron-emulator-graded" and path.parent.name == "v1":
+        assert np.abs(model.synapses_["forward.weights"]).max() <= 6  # 0.2.0 had wiped them out
+        return
+    seen, anew = model.n_samples_seen_, learning_on(clone(model), example)
+    for (name, _), (_, control) in zip(learning_on(model, example), anew, strict=True):
+        if name == "soon" or example in SEASONED:
+            expected = recorded(path)[name]
+            assert model.n_restarts_ == expected["restarts"]
+            assert distance(model, expected) <= {"soon": 0.05, "later": 0.1}[name]
+            assert name == "later" or distance(control, expected) > 0.1
+    assert model.n_samples_seen_ == seen + control.n_samples_seen_
+
+
+@pytest.mark.parametrize("path", [p for p in SAVED if "-long" in p.stem], ids=named)
+def test_an_old_model_can_be_saved_again(path, tmp_path):
+    model = load(path)
+    model.save(tmp_path / "again.npz")
+    twin, example = load(tmp_path / "again.npz"), Example.named(path.stem)
+    for (_, first), (_, second) in zip(
+        *(learning_on(m, example) for m in (model, twin)), strict=True
+    ):
+        assert_same_model(first, second)
+
+
+def test_a_register_or_a_field_may_come_and_go(tmp_path):
+    example, path = Example.named("PCA-emulator-graded"), tmp_path / "model.npz"
+    model = fixture_model(example)
+    model.save(path)
+    with np.load(path) as file:
+        members = dict(file)
+    manifest = json.loads(members["manifest"].tobytes())
+    learner = manifest["model"]["learner"]
+    registers = learner["session"]["integers"]["principal.registers"]
+    assert "spoke" in principal.PRINCIPAL.registers
+    registers["retired"] = registers.pop("spoke")  # which every sample sets anew
+    learner["controllers"]["retired"] = {"rows": 3}
+    del learner["controllers"]["whitening"]["slowdowns"]
+    np.savez(path, **members | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
+    rows = probe(example)
+    assert_same_model(load(path).partial_fit(rows), model.partial_fit(rows))

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
 
-from loihi_eig import PCA, load
-from loihi_eig.export.neuron_steps import OWN_MODELS
-from loihi_eig.storage import registry
+import loihi_eig
+from loihi_eig import PCA, Task, load
+from loihi_eig.storage import loading
 from tasks import assert_same_model
 
 from .examples import ESTIMATORS, EXAMPLES, Example, fixture_model
@@ -28,14 +28,15 @@ def reloaded(model, path):
     return load(path)
 
 
-def test_every_estimator_and_neuron_is_registered():
-    assert registry.ESTIMATORS == ESTIMATORS
-    assert set(registry.NEURONS.values()) >= set(OWN_MODELS)
+def test_every_estimator_can_be_loaded():
+    exported = {name: kind for name, kind in vars(loihi_eig).items() if isinstance(kind, type)}
+    tasks = {name: kind for name, kind in exported.items() if issubclass(kind, Task)}
+    assert loading.ESTIMATORS == ESTIMATORS == {n: k for n, k in tasks.items() if k is not Task}
 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_a_stream_goes_on_from_any_row(example, path):
-    """An unregistered type, or an array that learning reshapes, fails here by its path."""
+    """Anything that a ``state`` method leaves out fails here."""
     stops = [1, 333, 1501] if example.is_binary else [1, 333, 20_001, 20_500]
     model = example.model(record_every=300)
     for start, stop in zip([0, *stops], stops, strict=False):
@@ -156,7 +157,7 @@ def test_what_cannot_be_saved_is_refused(path):
     model = fixture_model(PLAIN)
     with pytest.raises(FileNotFoundError, match="Create it"):
         model.save(path / "model.npz")
-    model.callback = lambda: None
-    with pytest.raises(TypeError, match="function at state/callback"):
+    model.set_params(random_state=lambda: None)
+    with pytest.raises(TypeError, match="function at state/parameters/random_state"):
         model.save(path)
     assert not os.listdir(path.parent)

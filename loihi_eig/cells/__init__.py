@@ -1,1 +1,0 @@
-"""The host's part for OjaNeuron, NonnegativeSM and STDPNeuron."""

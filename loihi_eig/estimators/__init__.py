@@ -1,0 +1,1 @@
+"""The base of all estimators, and one file for each task."""

@@ -1,0 +1,101 @@
+"""The one law that sets every network's rates. It sees only the outputs' moments."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from loihi_eig.learning import moments
+from loihi_eig.learning.learner import BLOCK_GROWTH, Controller, Learner
+from loihi_eig.learning.spans import Span
+from loihi_eig.processes.layer import Load
+from loihi_eig.processes.state import Tree
+from loihi_eig.reference.arrays import Floats
+
+JITTER = 0.1
+PATIENCE_GROWTH, PATIENCE_MAX = 1.4, 32.0
+RECENT = 0.8 * BLOCK_GROWTH  # of the run: the past that the levels remember
+
+
+def rate_law(load: Load, age: int, update_every: int = 1) -> Floats | float:
+    """η · load starts at JITTER, and falls as 1/√t after ``hold`` loads of rows.
+
+    An update that stands for several samples is that much larger, and has to be stable too.
+    """
+    falling = load.load * np.sqrt(1 + age / (load.hold * load.load))
+    return JITTER / np.maximum(falling, update_every * load.least)
+
+
+class Rates(Controller):
+    """``fixed`` is the user's own rate, if they gave one."""
+
+    name = "rates"
+
+    def __init__(self, fixed: float | None) -> None:
+        self.fixed = fixed
+
+    def begin(self, learner: Learner) -> None:
+        self.levels = learner.network.output.first_levels()
+        self.falling_since = 0  # the learner's age
+        self.input_gain = 0.0  # that the levels were measured at
+
+    @property
+    def is_patient(self) -> bool:
+        """Whether the rates have had to slow down more than once."""
+        return self.levels.patience > PATIENCE_GROWTH
+
+    def slow_down(self, factor: float = PATIENCE_GROWTH) -> None:
+        self.levels.patience = min(self.levels.patience * factor, PATIENCE_MAX)
+
+    def review(self, learner: Learner, block: Span) -> None:
+        if block.counts[moments.N_SAMPLES] and learner.statistics.target_gain:
+            seen = learner.moments.observed(learner.session.signal_unit)
+            share = min(1.0, block.rows / (RECENT * learner.age))
+            learner.network.output.track(self.levels, seen, share)
+        if learner.is_whitening:
+            self.falling_since = learner.age
+
+    def plan(self, learner: Learner) -> None:
+        output, levels, hardware = learner.network.output, self.levels, learner.hardware
+        gain, self.input_gain = self.input_gain, learner.statistics.target_gain
+        stretch = self.input_gain / gain if gain and self.input_gain else 1.0
+        # An ordered neuron's gain g falls as its output's variance rises, and so its g y does.
+        levels.peaks *= np.array([[stretch], [1 / stretch if output.is_ordered else stretch]])
+        levels.variance = levels.variance * stretch**2
+        levels.age, levels.is_whitening = learner.age - self.falling_since, learner.is_whitening
+
+        values = learner.values(output)
+        every = hardware.update_every if hardware and not output.is_binary else 1
+        rate = (
+            self.fixed or rate_law(output.load(levels, values), levels.age, every) / levels.patience
+        )
+        settings = output.settings(levels, np.full(output.size, rate), values)
+        learner.settings[output.name] |= settings
+        learner.rewrite(output, output.retuned(values, settings, stretch**2))
+
+    def describe(self, learner: Learner) -> list[str]:
+        return ["Set the rates from the outputs' moments."] * (self.fixed is None)
+
+    def state(self) -> Tree:
+        return {
+            "variance": self.levels.variance,
+            "error": self.levels.error,
+            "gain": self.levels.gain,
+            "peaks": self.levels.peaks,
+            "tails": self.levels.tails,
+            "power": self.levels.power,
+            "patience": self.levels.patience,
+            "falling_since": self.falling_since,
+            "input_gain": self.input_gain,
+        }
+
+    def restore(self, learner: Learner, state: Mapping[str, Any]) -> None:
+        levels = self.levels
+        levels.variance, levels.error, levels.gain = (
+            state["variance"],
+            state["error"],
+            state["gain"],
+        )
+        levels.peaks, levels.tails = state["peaks"], state["tails"]
+        levels.power, levels.patience = state["power"], state["patience"]
+        self.falling_since, self.input_gain = state["falling_since"], state["input_gain"]

@@ -1,0 +1,88 @@
+"""Sums over stretches of the stream, and the window of them that the host averages."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from loihi_eig.learning import moments
+from loihi_eig.processes.layer import Values
+from loihi_eig.processes.network import Network
+from loihi_eig.processes.state import Tree, conformed
+from loihi_eig.reference.arrays import Floats
+
+SPAN_SHARE = 1 / 12  # of the run so far, which one span may cover
+
+
+class Span(NamedTuple):
+    """Sums over a stretch of the stream. It never changes."""
+
+    rows: int
+    reads: int
+    sums: Values  # of the output layer's effective weights, over their read-backs
+    moments: Floats
+    counts: Floats
+    patterns: Floats
+    learning_time: Floats  # Σ η, for each output
+
+    @property
+    def weights(self) -> Values:
+        return {symbol: sums / max(self.reads, 1) for symbol, sums in self.sums.items()}
+
+    @property
+    def variance(self) -> Floats:
+        """Of each output, over the samples."""
+        return self.moments[moments.TARGET] / max(self.counts[moments.N_SAMPLES], 1)
+
+    def quotients(self, network: Network) -> Floats:
+        """Each output's ``wᵀAw / wᵀBw``."""
+        values = self.moments[moments.TARGET] / self.counts[moments.N_TARGET]
+        if not network.scale_free[0] or network.output.is_norm_weighted:
+            return values  # learning itself makes wᵀBw 1
+        background = self.moments[moments.VIEW_X] + self.moments[moments.VIEW_Y]
+        return values * self.counts[moments.N_BACKGROUND] / (background + 1e-300)
+
+    def __deepcopy__(self, memo: object) -> "Span":
+        return self
+
+
+def joined(spans: list[Span]) -> Span:
+    def total(values: Any) -> Any:
+        if isinstance(values[0], dict):
+            return {symbol: total([each[symbol] for each in values]) for symbol in values[0]}
+        return sum(values[1:], values[0])
+
+    return Span(*map(total, zip(*spans, strict=True)))
+
+
+class Window:
+    """The latest ``share`` of the run, as a dozen or two spans."""
+
+    def __init__(self, share: float) -> None:
+        self.share, self.rows = share, 0
+        self.spans: list[Span] = []
+
+    def add(self, span: Span) -> None:
+        self.rows += span.rows
+        if self.spans and self.spans[-1].rows + span.rows <= SPAN_SHARE * self.rows:
+            span = joined([self.spans.pop(), span])
+        self.spans.append(span)
+        kept, share = sum(span.rows for span in self.spans), max(self.share, SPAN_SHARE)
+        while len(self.spans) > 1 and kept - self.spans[0].rows / 2 > share * self.rows:
+            kept -= self.spans.pop(0).rows
+
+    def clear(self) -> None:
+        self.spans, self.rows = [], 0
+
+    def halves(self) -> tuple[Span, Span]:
+        """The older and the newer half of a window of two spans or more."""
+        ends = np.cumsum([span.rows for span in self.spans])
+        cut = 1 + int(np.abs(ends[:-1] - ends[-1] / 2).argmin())
+        return joined(self.spans[:cut]), joined(self.spans[cut:])
+
+    def state(self) -> Tree:
+        return {"rows": self.rows, "spans": [span._asdict() for span in self.spans]}
+
+    def restore(self, state: Mapping[str, Any], example: Span) -> None:
+        self.rows = state["rows"]
+        self.spans = [Span(**conformed(s, example._asdict(), "a span")) for s in state["spans"]]

@@ -1,0 +1,1 @@
+"""How samples become input spikes, and how output spikes become numbers."""

@@ -1,0 +1,1 @@
+"""The integer steps of the graded neurons: the twins of ``reference``."""
