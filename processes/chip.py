@@ -3,7 +3,7 @@
 WEIGHT_MIN, WEIGHT_MAX, WEIGHT_STEP = -256, 254, 2  # mixed-sign weights
 WEIGHT_EXP_MIN, WEIGHT_EXP_MAX = -8, 7
 TAG_MIN, TAG_MAX = -256, 255  # the tag t
-MARK_MAX = 63  # the tag d
+D_TAG_MAX = 63  # the tag d
 TRACE_MAX = 127
 TRACE_TAU_MAX = 65535
 EPOCH_MAX = 63

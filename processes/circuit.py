@@ -164,7 +164,7 @@ class State:
 
     for each projection ``<name>.weights``, and for each with a rule
 
-    - ``<name>.tags`` (t) and ``<name>.marks`` (d);
+    - ``<name>.tags`` (t) and ``<name>.d_tags`` (d);
     - ``<name>.pre`` (x1, x2) and ``<name>.post`` (y1…y3), kept for the traces that the rule reads;
     - ``<name>.sums``, the sum of the weights over their read-backs, and ``<name>.pinned``,
       how many weights and tags those read-backs found at a limit.
@@ -188,7 +188,7 @@ class State:
             arrays[f"{name}.weights"] = aligned_zeros(shape, np.int16)
             if projection.rule is not None:
                 arrays[f"{name}.tags"] = aligned_zeros(shape, np.int16)
-                arrays[f"{name}.marks"] = aligned_zeros(shape, np.int16)
+                arrays[f"{name}.d_tags"] = aligned_zeros(shape, np.int16)
                 arrays[f"{name}.pre"] = aligned_zeros((2, shape[1]), np.int32)
                 arrays[f"{name}.post"] = aligned_zeros((3, shape[0]), np.int32)
                 arrays[f"{name}.sums"] = aligned_zeros(shape, np.int32)

@@ -48,6 +48,9 @@ class Format(NamedTuple):
         is_same_scale = self.scale is other.scale or np.array_equal(self.scale, other.scale)
         return self.precision[:3] == other.precision[:3] and is_same_scale
 
+    def __deepcopy__(self, memo: object) -> "Format":
+        return self
+
 
 class Demand(NamedTuple):
     """What one block asks of the format of a projection with graded spikes."""

@@ -19,7 +19,7 @@ from loihi_eig.processes.rules import (
     runs,
 )
 
-WEIGHT_BITS, TAG_BITS, MARK_BITS = 8, 9, 6  # in a core's memory
+WEIGHT_BITS, TAG_BITS, D_TAG_BITS = 8, 9, 6  # in a core's memory
 
 
 class ChipLimitError(ValueError):
@@ -122,7 +122,7 @@ def check_spikes(circuit: Circuit, projection: Projection) -> None:
 
 
 def synapse_bytes(circuit: Circuit, projection: Projection) -> float:
-    bits = WEIGHT_BITS + (TAG_BITS + MARK_BITS) * (projection.rule is not None)
+    bits = WEIGHT_BITS + (TAG_BITS + D_TAG_BITS) * (projection.rule is not None)
     return math.prod(circuit.shape(projection)) * bits / 8
 
 
@@ -201,7 +201,7 @@ def check_state(state: State) -> None:
         "weights": (chip.WEIGHT_MIN, chip.WEIGHT_MAX),
         # Lava saturates t one below the chip's range, and a state that it produced must pass.
         "tags": chip.LAVA_RANGES["t"],
-        "marks": (0, chip.MARK_MAX),
+        "d_tags": (0, chip.D_TAG_MAX),
         "pre": (0, chip.TRACE_MAX),
         "post": (0, chip.TRACE_MAX),
         "registers": (-chip.STATE_MAX - 1, chip.STATE_MAX),

@@ -74,10 +74,10 @@ class Precision(NamedTuple):
         return -chip.WEIGHT_MIN - (1 << self.step)
 
     @property
-    def mark(self) -> int:
+    def d_tag(self) -> int:
         """The tag d of a synapse that exists. It sets how much of t is carried; 0 carries none."""
         return 1 << min(
-            max(CARRY_BITS_MAX - 1 - self.carry_bits, 0), chip.MARK_MAX.bit_length() - 1
+            max(CARRY_BITS_MAX - 1 - self.carry_bits, 0), chip.D_TAG_MAX.bit_length() - 1
         )
 
     def coarsened(self, tag: int) -> "Precision":
@@ -119,12 +119,12 @@ def carry(precision: Precision) -> tuple[Product, Product]:
 
     The engine's own shift of the product t·d does the division. The second product has to round
     up, as it is negated first. Short of the longest carry, it also drains the tags of synapses
-    that do not exist (d = 0), at half pace.
+    that do not exist (d = 0), half as fast.
     """
-    tags, mark = 1 << precision.carry_bits, precision.mark
-    mantissa, half = (1 << CARRY_SHIFT) // (tags * mark), tags // 2
+    tags, d_tag = 1 << precision.carry_bits, precision.d_tag
+    mantissa, half = (1 << CARRY_SHIFT) // (tags * d_tag), tags // 2
     into_weight = Product(mantissa, precision.step, "u0", (Factor("t", half), Factor("d")))
-    rounded_up = Factor("t", half + 1 - tags), Factor("d", mark if mantissa > 1 else 0)
+    rounded_up = Factor("t", half + 1 - tags), Factor("d", d_tag if mantissa > 1 else 0)
     return into_weight, Product(-max(mantissa // 2, 1), precision.carry_bits, "u0", rounded_up)
 
 

@@ -123,18 +123,18 @@ class Wiring:
         self.projections.append(projection)
         self.always.append(Write(f"{projection.name}.weights", ..., weights))
 
-    def plastic(self, projection: Projection, held: Format, marks: Any = None) -> None:
-        """Add synapses that hold some of the layer's weights. ``marks`` are their tags d."""
+    def plastic(self, projection: Projection, held: Format, d_tags: Any = None) -> None:
+        """Add synapses that hold some of the layer's weights. ``d_tags`` are their tags d."""
         self.formats.setdefault(self.layer, {})[projection.name] = held
         if not self.is_learning:
             self.projections.append(projection._replace(rule=None))
             return
         self.projections.append(projection)
-        if marks is None:
-            marks = held.precision.mark * held.mask
-            marks = np.tile(marks, 2) if held.is_paired and np.ndim(marks) else marks
+        if d_tags is None:
+            d_tags = held.precision.d_tag * held.mask
+            d_tags = np.tile(d_tags, 2) if held.is_paired and np.ndim(d_tags) else d_tags
         writes = self.at_first if projection.rule and projection.rule.dd else self.always
-        writes.append(Write(f"{projection.name}.marks", ..., marks))
+        writes.append(Write(f"{projection.name}.d_tags", ..., d_tags))
 
     def rule(self, precision: Precision, post: str, pulse: int | None = None) -> Rule:
         """``Δw = x1 · post``, with the carry. Each spike y0 takes 2^pulse of w away."""

@@ -86,8 +86,8 @@ class ICA(Task):
         least_gap = np.maximum(least_gap, GAP_MIN * (n_live + 2 + kurtoses))
         alike = np.abs(kurtoses - kurtoses[:, None]) < least_gap
         # Neurons with one eigenvalue keep turning into each other, whatever their average shows.
-        span = self._learner.find(Averaging).average(self._learner)[1]
-        alike |= are_alike(span.quotients(readout.network))
+        totals = self._learner.find(Averaging).average(self._learner)[1]
+        alike |= are_alike(totals.quotients(readout.network))
         np.fill_diagonal(alike, False)
         for place, output in enumerate(np.arange(len(kurtoses))[answer.kept]):
             for other in np.flatnonzero(alike[output] & readout.live)[:1]:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from loihi_eig.learning.learner import Controller, Learner
-from loihi_eig.learning.spans import Span, Window, joined
+from loihi_eig.learning.totals import Totals, Window, joined
 from loihi_eig.processes.circuit import READ_EVERY
 from loihi_eig.processes.layer import Values
 from loihi_eig.processes.state import Tree
@@ -19,36 +19,38 @@ class Averaging(Controller):
     def begin(self, learner: Learner) -> None:
         self.window = Window(learner.network.output.averaged_share)
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         if learner.is_whitening:
             self.window.clear()
         self.window.add(block)
 
     def plan(self, learner: Learner) -> None:
         """Have the outputs' moments measured with the last block's mean filters, where needed."""
-        network, spans = learner.network, self.window.spans
-        output, has_mean = network.output, bool(spans and spans[-1].reads)
+        network, stretches = learner.network, self.window.stretches
+        output, has_mean = network.output, bool(stretches and stretches[-1].reads)
         is_biased = network.scale_free[0] and learner.is_stream and output.is_linear
         if not (output.is_measured or is_biased) or learner.is_whitening:
             return
         if not (has_mean or (output.is_binary and learner.age)):
             return
         weights = {layer.name: learner.values(layer) for layer in network.inputs}
-        last = spans[-1].weights if has_mean else output.effective(learner.values(output))
+        last = stretches[-1].weights if has_mean else output.effective(learner.values(output))
         filters = network.filters(weights | {output.name: last})
         if not network.scale_free[0]:
             filters *= inverse_root((filters**2).sum(axis=1, keepdims=True))
         units = learner.session.signal_unit / (learner.session.form.unit or 1)
         learner.measuring_filters = np.ascontiguousarray(units * filters)
 
-    def average(self, learner: Learner) -> tuple[Values, Span]:
+    def average(self, learner: Learner) -> tuple[Values, Totals]:
         """The averaged weights and the sums behind them, up to the last row that made sense."""
-        spans, latest, output = self.window.spans, learner.block(), learner.network.output
-        span = joined(spans if spans and learner.has_diverged(latest) else [*spans, latest])
-        if span.reads and output.averaged_share:
-            return span.weights, span
+        stretches, latest, output = self.window.stretches, learner.block(), learner.network.output
+        totals = joined(
+            stretches if stretches and learner.has_diverged(latest) else [*stretches, latest]
+        )
+        if totals.reads and output.averaged_share:
+            return totals.weights, totals
         last = output.effective(learner.session.read(output))
-        return {symbol: last[symbol] for symbol in span.sums}, span
+        return {symbol: last[symbol] for symbol in totals.sums}, totals
 
     def describe(self, learner: Learner) -> list[str]:
         job = f"Read the weights back every {READ_EVERY} samples, and averaged them."

@@ -10,7 +10,7 @@ from loihi_eig.inputs.samples import ABSENT, Parts
 from loihi_eig.learning import formats
 from loihi_eig.learning.learner import YOUNG_ROWS, Controller, Learner
 from loihi_eig.learning.rates import JITTER
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.circuit import READ_EVERY
 from loihi_eig.processes.hardware import Hardware
 from loihi_eig.processes.layer import GAUSSIAN_PEAK
@@ -59,7 +59,7 @@ class RateCoding(Controller):
     def watch(self, samples: np.ndarray) -> None:
         self.block_peak = max(self.block_peak, float(samples.max()), -float(samples.min()))
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         self.peak, self.block_peak = max(self.block_peak, PEAK_MEMORY * self.peak), 0.0
 
     def plan(self, learner: Learner) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from loihi_eig.learning.learner import Controller, Learner
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.layer import GAUSSIAN_PEAK
 from loihi_eig.processes.sessions.chip import ChipSession
 from loihi_eig.processes.state import Tree
@@ -25,7 +25,7 @@ class Formats(Controller):
             deviation = 1.0 if network.scale_free[0] else min(1.0, 2 / math.sqrt(network.views[0]))
             self.peak = GAUSSIAN_PEAK * deviation
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         assert isinstance(learner.session, ChipSession)
         self.peak = max(learner.session.input_peak(), PEAK_MEMORY * self.peak)
 

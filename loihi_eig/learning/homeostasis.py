@@ -13,7 +13,7 @@ from scipy.linalg import eig
 from scipy.signal import lfilter
 
 from loihi_eig.learning.learner import Controller, Learner
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.state import Tree, rows_like
 from loihi_eig.reference.arrays import Floats
 from loihi_eig.reference.neurons import Kernel
@@ -68,7 +68,7 @@ class Homeostasis(Controller):
         feedback = min(FEEDBACK, 1 / (2 * settings["rate"][0] * BLOCK_ROWS))  # more would overshoot
         settings["mu"] = float(A[0, 0] / B[0, 0] + feedback * excess) if B[0, 0] > 0 else 0.0
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         samples, self.samples = self.samples, self.samples[:0]
         if not len(samples):
             return

@@ -14,7 +14,7 @@ from loihi_eig.inputs.samples import Kind, Parts, taking_turns
 from loihi_eig.inputs.statistics import Statistics
 from loihi_eig.learning import moments
 from loihi_eig.learning.moments import Moments
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.hardware import Hardware
 from loihi_eig.processes.layer import Layer, Settings, Values
 from loihi_eig.processes.network import ByLayer, Network
@@ -51,7 +51,7 @@ class Controller:
     def watch(self, samples: np.ndarray) -> None:
         """These samples have just been presented."""
 
-    def review(self, learner: "Learner", block: Span) -> None:
+    def review(self, learner: "Learner", block: Totals) -> None:
         """A block has ended."""
 
     def plan(self, learner: "Learner") -> None:
@@ -61,7 +61,7 @@ class Controller:
         """The most rows that the block which has just begun may have."""
         return np.inf
 
-    def is_waiting(self, learner: "Learner", recent: Span) -> bool:
+    def is_waiting(self, learner: "Learner", recent: Totals) -> bool:
         """Whether ``fit`` has to go on, however still the weights are."""
         return False
 
@@ -206,13 +206,13 @@ class Learner:
                 controller.review(self, block)
         self.open_block()
 
-    def block(self) -> Span:
+    def block(self) -> Totals:
         """What has happened since the last checkpoint."""
         session, output, reads = self.session, self.network.output, self.session.reads
         means = {symbol: sums / max(reads, 1) for symbol, sums in session.weight_sums().items()}
         sums = {symbol: reads * mean for symbol, mean in output.effective(means).items()}
         signals = self.moments if self.measuring_filters is None else self.measured
-        return Span(
+        return Totals(
             self.block_rows,
             reads,
             sums,
@@ -228,7 +228,7 @@ class Learner:
         kept[moments.TARGET] /= (self.statistics.target_gain or 1.0) ** 2
         return kept
 
-    def has_diverged(self, block: Span) -> bool:
+    def has_diverged(self, block: Totals) -> bool:
         if not np.isfinite(self.moments.sums).all():
             return True
         signals = self.moments if self.measuring_filters is None else self.measured

@@ -7,7 +7,7 @@ import numpy as np
 
 from loihi_eig.learning import moments
 from loihi_eig.learning.learner import BLOCK_GROWTH, Controller, Learner
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.layer import Load
 from loihi_eig.processes.state import Tree
 from loihi_eig.reference.arrays import Floats
@@ -47,7 +47,7 @@ class Rates(Controller):
     def slow_down(self, factor: float = PATIENCE_GROWTH) -> None:
         self.levels.patience = min(self.levels.patience * factor, PATIENCE_MAX)
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         if block.counts[moments.N_SAMPLES] and learner.statistics.target_gain:
             seen = learner.moments.observed(learner.session.signal_unit)
             share = min(1.0, block.rows / (RECENT * learner.age))

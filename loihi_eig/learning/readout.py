@@ -40,7 +40,7 @@ class Readout:
 
     def __init__(self, learner: Learner, data: Iterable[Parts] | None = None) -> None:
         network, statistics = learner.network, learner.statistics
-        weights, span = learner.find(Averaging).average(learner)
+        weights, totals = learner.find(Averaging).average(learner)
         self.network, self.settings, self.means = network, learner.settings, statistics.mean
         self.gain = statistics.scaling.gain[BACKGROUND].copy()  # from the data's units
         if not self.gain.any():  # nothing has varied yet
@@ -49,7 +49,7 @@ class Readout:
 
         penalties = statistics.ridge * statistics.variance[BACKGROUND] * self.filters**2
         self.penalties = np.array([penalties[:, view].sum(axis=1) for view in network.slices])
-        of_neurons = Moments(span.moments, span.counts, span.patterns)
+        of_neurons = Moments(totals.moments, totals.counts, totals.patterns)
         sums, counts, patterns = of_neurons if data is None else self.measure(learner, data)
         # How each output shows in the first view's channels, up to a factor.
         self.patterns = self.filters

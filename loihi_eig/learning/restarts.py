@@ -7,7 +7,7 @@ import numpy as np
 
 from loihi_eig.learning.learner import STREAM_BLOCK_MAX, YOUNG_ROWS, Controller, Learner
 from loihi_eig.learning.rates import Rates
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.learning.whitening import WhiteningSchedule
 from loihi_eig.processes.state import Tree
 from loihi_eig.reference.arrays import Floats
@@ -81,7 +81,7 @@ class Restarts(Controller):
         k, n = learner.network.output.size, sum(learner.network.views)
         self.detector = ChangeDetector(np.zeros((k, n + self.extra_columns)))
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         rates, whitening = learner.find(Rates), learner.find(WhiteningSchedule)
         has_diverged = learner.has_diverged(block) or whitening.has_run_away(learner)
         has_changed = learner.is_stream and self.stream_has_changed(learner, block, has_diverged)
@@ -108,7 +108,7 @@ class Restarts(Controller):
         if has_diverged and not learner.network.output.is_ordered:  # or it would end the same way
             rates.slow_down(min(2 * patience, RUNAWAY_PATIENCE_MAX))
 
-    def stream_has_changed(self, learner: Learner, block: Span, has_diverged: bool) -> bool:
+    def stream_has_changed(self, learner: Learner, block: Totals, has_diverged: bool) -> bool:
         statistics = learner.statistics
         if statistics.close_block(may_forget=True):
             return True
@@ -126,7 +126,7 @@ class Restarts(Controller):
             learner.find(Rates).slow_down()
         return False
 
-    def landmarks(self, learner: Learner, block: Span) -> tuple[Floats, Floats]:
+    def landmarks(self, learner: Learner, block: Totals) -> tuple[Floats, Floats]:
         """The filters and the eigenvalues that a change of the stream would move."""
         return learner.network.output.filters(block.weights), block.quotients(learner.network)
 

@@ -8,8 +8,8 @@ from loihi_eig.learning.averaging import Averaging
 from loihi_eig.learning.learner import Controller, Learner
 from loihi_eig.learning.rates import Rates
 from loihi_eig.learning.restarts import Restarts
-from loihi_eig.learning.spans import Span, joined
 from loihi_eig.learning.stopping import LEARNING_TIME
+from loihi_eig.learning.totals import Totals, joined
 from loihi_eig.processes.layers.cortical import KEPT_VARIANCE
 from loihi_eig.reference.arrays import Floats, inverse_root
 
@@ -49,10 +49,12 @@ class Revival(Controller):
         """Forget the weights from before the rank changed. On a stream, hurry a cell that is
         waking, and return whether there is one."""
         window, rates = learner.find(Averaging).window, learner.find(Rates)
-        if not window.spans:
+        if not window.stretches:
             return False
-        last = window.spans[-1]
-        has_changed = np.abs(last.variance - joined(window.spans).variance).max() > KEPT_VARIANCE
+        last = window.stretches[-1]
+        has_changed = (
+            np.abs(last.variance - joined(window.stretches).variance).max() > KEPT_VARIANCE
+        )
         if has_changed:
             window.clear()
             window.add(last)
@@ -67,7 +69,7 @@ class Revival(Controller):
     def block_rows(self, learner: Learner) -> float:
         return WAKING_BLOCK if self.is_waking else math.inf
 
-    def is_waiting(self, learner: Learner, recent: Span) -> bool:
+    def is_waiting(self, learner: Learner, recent: Totals) -> bool:
         """Whether some output is still on its way to being live, or silent."""
         is_white = np.abs(recent.variance - 1) < WHITE_TOLERANCE
         is_fading = self.is_faint | (recent.quotients(learner.network) < self.leak)
@@ -81,7 +83,7 @@ class Revival(Controller):
 class RankRestarts(Restarts):
     extra_columns = 1
 
-    def landmarks(self, learner: Learner, block: Span) -> tuple[Floats, Floats]:
+    def landmarks(self, learner: Learner, block: Totals) -> tuple[Floats, Floats]:
         """A silent cell's direction and eigenvalue are noise, so both count by its size."""
         filters, values = super().landmarks(learner, block)
         anchored = np.column_stack([filters, np.ones(len(filters))])

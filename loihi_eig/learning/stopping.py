@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from loihi_eig.inputs.samples import Parts
 from loihi_eig.learning.averaging import Averaging
 from loihi_eig.learning.learner import Learner
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.hardware import Hardware
 from loihi_eig.reference.arrays import Floats
 from loihi_eig.reference.metrics import row_cosines, subspace_error
@@ -86,11 +86,11 @@ class Agreement(Stopping):
         if learner.network.scale_free[0]:
             self.samples = learner.encoder.background(sample)
 
-    def responses(self, span: Span) -> Floats:
+    def responses(self, totals: Totals) -> Floats:
         """Rows whose angles are the filters' angles in the metric of B."""
         network = self.learner.network
         filters = network.filters(
-            self.learner.input_weights() | {network.output.name: span.weights}
+            self.learner.input_weights() | {network.output.name: totals.weights}
         )
         if not network.scale_free[0]:
             return filters
@@ -98,7 +98,7 @@ class Agreement(Stopping):
 
     def is_settled(self) -> bool:
         learner, window = self.learner, self.learner.find(Averaging).window
-        if len(window.spans) < 2:
+        if len(window.stretches) < 2:
             return False
         (older, newer), output = window.halves(), learner.network.output
         if any(controller.is_waiting(learner, newer) for controller in learner.controllers):

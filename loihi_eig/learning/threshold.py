@@ -3,7 +3,7 @@
 import numpy as np
 
 from loihi_eig.learning.learner import Controller, Learner
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 
 # α rises over this much learning time: at once, it would silence filters that are still random.
 RISE_TIME, FIRST_SHARE = 10.0, 1 / 16
@@ -14,7 +14,7 @@ RELIEF, RELIEF_ROWS = 0.8, 64  # what a faded neuron's b is scaled by, after a b
 class Threshold(Controller):
     name = "threshold"
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         """Every update is proportional to a neuron's output, so a silent one cannot recover."""
         output, power = learner.network.output, block.variance[:, None]
         if block.rows >= RELIEF_ROWS and learner.statistics.variance.any():

@@ -107,7 +107,11 @@ class Trainer:
 def snapshot(learner: Learner) -> Learner:
     """A copy to go back to. It shares what is never written, which is what is slow to copy."""
     session = vars(learner.session)
-    shared = learner.first, learner.settings, session.get("shapes"), session.get("wired_for")
+    shared = [learner.first, learner.settings, session.get("shapes"), session.get("wired_for")]
+    if not learner.statistics.ridge:  # a generator that is never drawn from
+        shared.append(learner.encoder.rng)
+    if not learner.network.output.is_binary:
+        shared.append(session.get("randomness"))
     return copy.deepcopy(learner, {id(part): part for part in shared})
 
 

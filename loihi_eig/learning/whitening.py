@@ -12,7 +12,7 @@ from scipy.linalg.lapack import dpotrf
 
 from loihi_eig.learning import moments
 from loihi_eig.learning.learner import Controller, Learner
-from loihi_eig.learning.spans import Span
+from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.layers.inputs import Whitening
 from loihi_eig.processes.network import Network
 from loihi_eig.processes.state import Tree
@@ -60,7 +60,7 @@ class WhiteningSchedule(Controller):
             self.rows and self.rows > GROWTH_TIME * self.rise_rows
         )
 
-    def review(self, learner: Learner, block: Span) -> None:
+    def review(self, learner: Learner, block: Totals) -> None:
         """Count a block's rows of B, and in time freeze a layer at the mean of its last readings.
 
         The next layer goes on, and so makes up for what rounding did to this one.

@@ -33,6 +33,6 @@ def weights(model: Task, *, figure: Canvas | None = None) -> Canvas:
 def existing(projection: Projection, state: State) -> np.ndarray:
     """The weights of the synapses that exist: a rule that reads the tag d has none where d = 0."""
     assert projection.rule
-    values, marks = (state.arrays[f"{projection.name}.{kind}"] for kind in ("weights", "marks"))
+    values, d_tags = (state.arrays[f"{projection.name}.{kind}"] for kind in ("weights", "d_tags"))
     read = {factor.variable for product in projection.rule.products for factor in product.factors}
-    return values[marks != 0] if "d" in read else values.ravel()
+    return values[d_tags != 0] if "d" in read else values.ravel()

@@ -123,7 +123,7 @@ def eigen(learner: Any, network: Any, readout: Any, answer: Any) -> tuple[Tree, 
             "readings": len(phase.readings),
             "sums": dict(zip(names, readings, strict=True)),
         },
-        "averaging": {"rows": learner.window.rows + learner.block_rows, "spans": spans},
+        "averaging": {"rows": learner.window.rows + learner.block_rows, "stretches": spans},
         "rates": {
             **{name: getattr(schedule, name) for name in ("variance", "error", "peaks", "power")},
             "gain": getattr(schedule, "gain", np.ones_like(schedule.error)),
@@ -174,7 +174,7 @@ def single_layer(learner: Any, network: Any, reading: Any) -> tuple[Tree, Tree]:
             "moments": np.vstack([rows * variances, np.zeros((3, k))]),
             "counts": np.full(3, rows),
         }
-        controllers["averaging"] = {"rows": learner.age, "spans": [average]}
+        controllers["averaging"] = {"rows": learner.age, "stretches": [average]}
         controllers["restarts"] = detector(schedule.detector)
         controllers["rates"] |= {
             "variance": schedule.power,

@@ -43,6 +43,7 @@ class OldNetwork:
             return state | {"values": self.values()}
         old = self.old
         integers = {key: array for key, array in old.state.arrays.items() if key[-5:] != ".sums"}
+        integers = {key.replace(".marks", ".d_tags"): array for key, array in integers.items()}
         for population in old.circuit.populations:
             _, compartments, registers, _ = population.model
             for kind, rows in ("registers", registers), ("dendrites", compartments):

@@ -9,7 +9,7 @@ from typing import Any
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
-from numba.extending import lower_builtin, type_callable
+from numba.extending import intrinsic, lower_builtin, type_callable
 
 from loihi_eig.processes.emulator.lanes import BUILDER, INT64, Array, Lanes
 from loihi_eig.processes.fixed_point import njit
@@ -31,6 +31,18 @@ def entry_point(function: Callable[..., Any]) -> Any:
     """
     function.__qualname__ += f"_{ENGINE_DIGEST}"
     return njit(_nrt=False, cache=True, nogil=True, no_cfunc_wrapper=True)(function)
+
+
+@intrinsic
+def borrowed(_context: Any, array: Any) -> Any:
+    """An array that the caller keeps alive. Its views then need no counts of references."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.meminfo = cgutils.get_null_value(view.meminfo.type)
+        return view._getvalue()
+
+    return array(array), generate
 
 
 def shared(function: Callable[..., None]) -> Callable[..., None]:

@@ -19,7 +19,7 @@ from loihi_eig.processes.rules import SYNAPTIC_VARIABLES
 
 PARAMETERS = (
     "weights",
-    "marks",
+    "d_tags",
     "tags",
     "pre",
     "post",
@@ -43,7 +43,7 @@ def learning_function(rule: RuleForm) -> Any:
     @shared
     def learn(
         weights: Array,
-        marks: Array,
+        d_tags: Array,
         tags: Array,
         pre: Array,
         post: Array,
@@ -77,7 +77,7 @@ def learning_function(rule: RuleForm) -> Any:
         is_due = epochs & numbers[SKIP_MASK] == 0
         has_spike_terms = any(term.dependency != "u" for term in rule.terms)
         with when(is_due | has_spike_terms):
-            synapses = dict(zip(SYNAPTIC_VARIABLES, (weights, marks, tags), strict=True))
+            synapses = dict(zip(SYNAPTIC_VARIABLES, (weights, d_tags, tags), strict=True))
             bias = rounding_bias(rounding_draw)
             Update(
                 rule.terms, synapses, x_work[0], y_work[0], traces, numbers, is_due, bias

@@ -23,7 +23,7 @@ TRACES = PRE_TRACES + POST_TRACES
 
 # A rule's numbers start with each trace's impulse, the mask of the epochs that uk skips, and the
 # largest d and |t| with which the sums are tried in 16 bits.
-SKIP_MASK, MARK_LIMIT, TAG_LIMIT, FIRST_TERM = range(len(TRACES), len(TRACES) + 4)
+SKIP_MASK, D_TAG_LIMIT, TAG_LIMIT, FIRST_TERM = range(len(TRACES), len(TRACES) + 4)
 TAG_LIMITS = 255, 191, 127
 
 
@@ -120,9 +120,9 @@ def structure_of(circuit: Circuit) -> Structure:
 
 
 @lru_cache(maxsize=4096)
-def plan_rule(rule: Rule, largest_mark: int = 0) -> RulePlan:
-    """Synapses with a tag d above ``largest_mark`` only take longer."""
-    limits = narrow_limits(rule, largest_mark)
+def plan_rule(rule: Rule, largest_d: int = 0) -> RulePlan:
+    """Synapses with a tag d above ``largest_d`` only take longer."""
+    limits = narrow_limits(rule, largest_d)
     traces = [getattr(rule, name) for name in TRACES]
     periods = [2 ** int(p.dependency[1:]) for p in rule.products if p.dependency[0] == "u"]
     numbers = [trace.impulse for trace in traces] + [
@@ -173,7 +173,7 @@ def headroom(product: Product, limits: dict[str, int]) -> tuple[int, int]:
     return most // size if right < INT16_MAX.bit_length() else -1, largest
 
 
-def narrow_limits(rule: Rule, largest_mark: int) -> dict[str, int]:
+def narrow_limits(rule: Rule, largest_d: int) -> dict[str, int]:
     """The sizes of w, d and t up to which 16 bits hold the terms. If none do, d's is -1."""
 
     def fits(run: tuple[Product, ...], limits: dict[str, int]) -> bool:
@@ -183,7 +183,7 @@ def narrow_limits(rule: Rule, largest_mark: int) -> dict[str, int]:
 
     parts = [run for products in rule.sums.values() for run in runs(products)]
     for tag in TAG_LIMITS:
-        limits = {"w": -chip.WEIGHT_MIN, "d": chip.MARK_MAX if rule.dd else largest_mark, "t": tag}
+        limits = {"w": -chip.WEIGHT_MIN, "d": chip.D_TAG_MAX if rule.dd else largest_d, "t": tag}
         if all(fits(run, limits) for run in parts):
             return limits
     return limits | {"d": -1}

@@ -88,11 +88,11 @@ class Emulator:
         if projection.rule is None:
             return [weights]
         targets, sources = shape
-        marks = self._array(f"{name}.marks", shape)
-        plan = plan_rule(projection.rule, int(marks.max()))
+        d_tags = self._array(f"{name}.d_tags", shape)
+        plan = plan_rule(projection.rule, int(d_tags.max()))
         return [
             weights,
-            marks,
+            d_tags,
             self._array(f"{name}.tags", shape),
             self._array(f"{name}.pre", (len(PRE_TRACES), sources)),
             self._array(f"{name}.post", (len(POST_TRACES), targets)),

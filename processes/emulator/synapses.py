@@ -21,7 +21,7 @@ from loihi_eig.processes.emulator.lanes import (
     where,
 )
 from loihi_eig.processes.emulator.loops import span, when, widest
-from loihi_eig.processes.emulator.plan import FIRST_TERM, MARK_LIMIT, TAG_LIMIT, Term
+from loihi_eig.processes.emulator.plan import D_TAG_LIMIT, FIRST_TERM, TAG_LIMIT, Term
 from loihi_eig.processes.emulator.traces import Replay, simultaneous
 from loihi_eig.processes.rules import POST_TRACES, PRE_TRACES
 
@@ -35,7 +35,7 @@ class Row(NamedTuple):
     spike_time: Lanes
     numbers: list[list[Lanes]]  # of each term
     factors: list[Lanes]  # of each term: its gate, mantissa and y traces
-    mark_limit: Lanes  # -1 if 16 bits cannot hold some term
+    d_limit: Lanes  # -1 if 16 bits cannot hold some term
     tag_limit: Lanes
 
 
@@ -85,7 +85,7 @@ class Update(NamedTuple):
         return factors
 
     def row(self, i: Lanes, x_time: Any, numbers: list[list[Lanes]]) -> Row:
-        time, factors, mark_limit = self.y_times[i], [], self.numbers[MARK_LIMIT]
+        time, factors, d_limit = self.y_times[i], [], self.numbers[D_TAG_LIMIT]
         gates = {"u": self.is_due, "y0": time != 0, "x0": as_lanes(1)}
         for term, its_numbers in zip(self.terms, numbers, strict=True):
             factor = gates[term.dependency].to(INT32)
@@ -94,10 +94,10 @@ class Update(NamedTuple):
                 traces = self.trace_factors(term, its_numbers, POST_TRACES, i, x_time)
                 factor = reduce(mul, [factor, mantissa, *traces])
                 if traces:  # the rest was checked when the rule was planned
-                    mark_limit = where(abs(factor) <= largest, mark_limit, -1)
+                    d_limit = where(abs(factor) <= largest, d_limit, -1)
                     factor = opaque(factor)  # or LLVM would multiply each synapse by its parts
             factors.append(factor)
-        return Row(i, time, numbers, factors, mark_limit, self.numbers[TAG_LIMIT])
+        return Row(i, time, numbers, factors, d_limit, self.numbers[TAG_LIMIT])
 
     def update_row(self, first: Block, stop: Lanes, row: Row) -> None:
         """Each block is read before the one ahead of it is written, so the last may overlap."""
@@ -119,7 +119,7 @@ class Update(NamedTuple):
 
     def store(self, kind: type[Sum], row: Row, j: Block, before: dict[str, Lanes]) -> Lanes:
         """Store sums that read the variables as they were ``before``. Return if 16 bits held."""
-        fits = [before["d"] <= row.mark_limit, abs(before["t"]) <= row.tag_limit]
+        fits = [before["d"] <= row.d_limit, abs(before["t"]) <= row.tag_limit]
         sums = {term.target: kind(before[term.target]) for term in self.terms}
         for term, numbers, shared in zip(self.terms, row.numbers, row.factors, strict=True):
             gate = [self.x_times[j] != 0] if term.dependency == "x0" else []

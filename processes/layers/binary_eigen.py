@@ -22,7 +22,7 @@ from loihi_eig.processes.hardware import Hardware
 from loihi_eig.processes.layer import Frozen, Layer, Levels, Load, Settings, Values
 from loihi_eig.processes.layers.binary_eigen_rules import CHARGE_EXP, FROZEN_CHARGE_EXP, GATE_UNIT
 from loihi_eig.processes.layers.binary_formats import (
-    Demand,
+    BinaryDemand,
     choose_forward,
     choose_lateral,
     timing_for,
@@ -83,7 +83,9 @@ class BinarySimilarity(Similarity):
         check_binary(self, hardware)
         variance, timing = settings["variance"], timing_for(steps, hardware.update_every)
         speeds = settings["rate"] / (1 if gated else variance)
-        demand = Demand(gated, speeds, variance, settings["input_range"], settings["output_ranges"])
+        demand = BinaryDemand(
+            gated, speeds, variance, settings["input_range"], settings["output_ranges"]
+        )
         formats = choose_forward(weights["W"], demand, timing, hardware.weight_bits)
         forward = formats.forward
         lateral = choose_lateral(weights["M"], formats, demand, timing, hardware)
@@ -92,8 +94,8 @@ class BinarySimilarity(Similarity):
         offset = 2**forward.precision.step * stagger(sum(self.views))
         held = Format("W", forward.precision, scale=formats.scales[:, None], offset=offset)
         synapses = plastic("forward", "input", *forward[1:])
-        marks = GATE_UNIT if gated else formats.marks[:, None]
-        wiring.plastic(synapses, held._replace(is_paired=True), marks)
+        d_tags = GATE_UNIT if gated else formats.d_tags[:, None]
+        wiring.plastic(synapses, held._replace(is_paired=True), d_tags)
         rest_traces(wiring, synapses)
         reset_synapses(wiring, formats.resets, CHARGE_EXP)
         # ON interneurons repeat the outputs' spikes, and OFF ones fill the gaps.

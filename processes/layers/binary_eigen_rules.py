@@ -22,7 +22,7 @@ CHARGE_EXP, FROZEN_CHARGE_EXP = 3, 5  # a spike takes its reset weight times 2^t
 CARRY_BITS_MIN = CARRY_BITS_MAX - 2  # the shortest carry that needs no tag d
 COARSEST_TAG = -2
 GATE_SHIFT = chip.product_shift(3 * chip.TRACE_BITS)
-MARK_SHIFT = chip.product_shift(2 * chip.TRACE_BITS + chip.SYNAPTIC_BITS)
+D_TAG_SHIFT = chip.product_shift(2 * chip.TRACE_BITS + chip.SYNAPTIC_BITS)
 
 # The engine would round a small X·Y·d down to its sign. So each rule takes the difference of two
 # larger products. PCA's is 7 (d + 16) − (d + 112) = 6 d.
@@ -34,8 +34,8 @@ GATED_POWER = 3  # d follows this · Y² / 8
 
 EXCESS = 2  # of such a product's exponent over hebbian − tag: large traces then just fit the tag
 # What X·Y = 1 adds to a weight, over 2^hebbian: for the largest d, for g − ρ = 1, and to M.
-OJA_STEP = OJA_MANTISSA * chip.MARK_MAX * 2.0 ** (EXCESS - MARK_SHIFT)
-GATED_STEP = chip.MANTISSA_MAX * GATE_UNIT * 2.0 ** (EXCESS - MARK_SHIFT)
+OJA_STEP = OJA_MANTISSA * chip.D_TAG_MAX * 2.0 ** (EXCESS - D_TAG_SHIFT)
+GATED_STEP = chip.MANTISSA_MAX * GATE_UNIT * 2.0 ** (EXCESS - D_TAG_SHIFT)
 LATERAL_STEP = 0.5
 
 
@@ -114,7 +114,7 @@ def gated_rule(
 
     The trace x2 lasts one step: g is 1 if the input has just spiked.
     """
-    finer = MARK_SHIFT - GATE_SHIFT
+    finer = D_TAG_SHIFT - GATE_SHIFT
     precision = forward_precision(hebbian, finest_step, chip.EXPONENT_MIN + finer - EXCESS)
     exponent, clock = precision.hebbian - precision.tag + EXCESS, timing.clock
     gate, post = Factor("x2", GATE_DITHER), timing.traces[1]
@@ -139,7 +139,7 @@ def lateral_rule(precision: Precision, timing: Timing, decay: float) -> Rule:
     exponent = precision.hebbian - precision.tag
     update = [
         constant(1, exponent - 3, timing.clock),  # what the shift drops
-        scaled(-decay * 2.0**-precision.tag, timing.clock, (Factor("w"),), precision.mark),
+        scaled(-decay * 2.0**-precision.tag, timing.clock, (Factor("w"),), precision.d_tag),
         Product(-HEBBIAN_MANTISSA, exponent, timing.clock, timing.traces),
     ]
     return with_carry(precision, timing.clock, update)._replace(x1=timing.trace, y1=timing.trace)

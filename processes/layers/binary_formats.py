@@ -20,7 +20,7 @@ from loihi_eig.reference.arrays import Floats
 
 TAU_SHARE, TAU_MAX = 0.485, 62  # of a sample's steps; and in steps
 GAIN_MAX = 10.0  # above it, single input spikes saturate a neuron
-MARK_SPREAD = 20.0  # the largest tag d over the smallest
+D_TAG_SPREAD = 20.0  # the largest tag d over the smallest
 WEIGHT_ROOM, LATERAL_GROWTH = 1.3, 2.0  # times the present weights
 JITTER_ROOM, LATERAL_ROOM = 1.0, 5.0  # in input ranges, and in deviations
 DRIFT_ROOM = 0.4  # M and W can drift together, and an M at its limit would let a row lock
@@ -30,7 +30,7 @@ LOAD_MAX = 3.0  # times the input's power
 MEMORY_MIN, MEMORY_MAX = 5, -chip.EXPONENT_MIN  # ρ follows over 2^memory updates
 
 
-class Demand(NamedTuple):
+class BinaryDemand(NamedTuple):
     """What a block asks of the formats. Arrays have one value an output."""
 
     gated: bool
@@ -44,12 +44,12 @@ class Demand(NamedTuple):
         return GATED_LATERAL_SPEED if self.gated else LATERAL_SPEED
 
 
-class Formats(NamedTuple):
+class ForwardFormat(NamedTuple):
     """The forward synapses, and what their integers mean. Arrays have one value an output."""
 
     forward: Synapses
     resets: Floats
-    marks: Floats  # PCA's tags d
+    d_tags: Floats  # PCA's tags d
     scales: Floats  # the weight that stands for 1.0
     steps: Floats  # what X·Y = 1 adds to a weight
     speeds: Floats
@@ -75,7 +75,9 @@ def trace_swing(timing: Timing) -> float:
     return trace_gain(timing.trace) / 2 * (quiet - whole) / math.sqrt(1 - whole**2)
 
 
-def choose_forward(W: Floats, demand: Demand, timing: Timing, weight_bits: int) -> Formats:
+def choose_forward(
+    W: Floats, demand: BinaryDemand, timing: Timing, weight_bits: int
+) -> ForwardFormat:
     """The rows share one rule, so the row that needs the most care sets the rate for all."""
     gains = np.minimum(demand.input_range / demand.output_ranges, GAIN_MAX)
     swing = (trace_swing(timing) / demand.input_range) ** 2  # X Y over gain · x y
@@ -88,21 +90,21 @@ def choose_forward(W: Floats, demand: Demand, timing: Timing, weight_bits: int) 
     scales = chip.WEIGHT_MAX / (WEIGHT_ROOM * np.abs(W).max(axis=1) + jitter)
     finest_step = FULL_WEIGHT_BITS + 1 - weight_bits
     if demand.gated:
-        scales[:], marks = scales.min(), np.empty(0)
+        scales[:], d_tags = scales.min(), np.empty(0)
         hebbian = round(math.log2((speeds * scales / gains).min() / swing / eigen.GATED_STEP))
         memory = min(max(-exponent_above(2 * speeds.max()), MEMORY_MIN), MEMORY_MAX)
         precision, rule = eigen.gated_rule(hebbian, finest_step, timing, memory)
         steps = np.full_like(gains, eigen.GATED_STEP * 2.0**precision.hebbian)
     else:  # a row settles at a scale of ratio · d / gain
-        sizes = np.minimum(scales * gains, MARK_SPREAD * (scales * gains).min())
+        sizes = np.minimum(scales * gains, D_TAG_SPREAD * (scales * gains).min())
         step = (speeds / gains**2).min() * sizes.max() / swing
         hebbian = round(math.log2(step / eigen.OJA_STEP))
         precision, rule, ratio = eigen.oja_rule(
-            hebbian, finest_step, timing, sizes.max() / chip.MARK_MAX
+            hebbian, finest_step, timing, sizes.max() / chip.D_TAG_MAX
         )
-        marks = np.clip(sizes // ratio, 1, chip.MARK_MAX)
-        scales = ratio * marks / gains
-        steps = eigen.OJA_STEP * 2.0**precision.hebbian * marks / chip.MARK_MAX
+        d_tags = np.clip(sizes // ratio, 1, chip.D_TAG_MAX)
+        scales = ratio * d_tags / gains
+        steps = eigen.OJA_STEP * 2.0**precision.hebbian * d_tags / chip.D_TAG_MAX
 
     charges = scales / gains * 2.0 ** (1 - eigen.CHARGE_EXP)
     exponent = weight_exp(-exponent_above(charges.max() / chip.WEIGHT_MAX))
@@ -112,11 +114,13 @@ def choose_forward(W: Floats, demand: Demand, timing: Timing, weight_bits: int) 
     stretch = np.sqrt(charges / resets)  # scale and gain share the rounding
     speeds = steps * swing * gains * stretch**2 / scales
     forward = Synapses(precision, rule, exponent)
-    return Formats(forward, resets, marks, scales / stretch, steps, speeds, demand.input_range)
+    return ForwardFormat(
+        forward, resets, d_tags, scales / stretch, steps, speeds, demand.input_range
+    )
 
 
 def choose_lateral(
-    M: Floats, formats: Formats, demand: Demand, timing: Timing, hardware: Hardware
+    M: Floats, formats: ForwardFormat, demand: BinaryDemand, timing: Timing, hardware: Hardware
 ) -> Synapses:
     """M has to outrun W even from the neuron with the least gain to the one that learns fastest."""
     gains, rates = formats.gains, formats.speeds * demand.variances

@@ -77,7 +77,7 @@ class Gains(NamedTuple):
     exponent: int  # W's weight_exp
 
 
-class Synapses(NamedTuple):
+class RateSynapses(NamedTuple):
     rule: Rule
     precision: Precision
     scale: float  # the weight that stands for 1.0
@@ -103,7 +103,7 @@ class RateLayer(Layer):
 
     def synapses(
         self, gains: Gains, rate: float, settings: Settings
-    ) -> tuple[dict[str, Synapses], float]:
+    ) -> tuple[dict[str, RateSynapses], float]:
         """Each projection that learns, and the H that its rule settles for."""
         raise NotImplementedError
 
@@ -151,7 +151,7 @@ class RateLayer(Layer):
 
     def oja_synapses(
         self, gains: Gains, rate: float, settings: Settings
-    ) -> tuple[dict[str, Synapses], float]:
+    ) -> tuple[dict[str, RateSynapses], float]:
         """The decay's three bits fix where W settles, so U and H stretch to meet it."""
         (G, H, U, exponent), trace = gains, full_trace(self.timing.tau)
         decay = Decay.near(U * H / G)
@@ -178,7 +178,7 @@ class RateLayer(Layer):
             gain = scale * rate / (trace_gain(trace) ** 2 * source_gain * H)
             gain *= THRESHOLD_SPEED if name == "threshold" else 1
             rule, precision = oja_rule(gain, decay, pre, post, trace, clock, centring)
-            projections[name] = Synapses(rule, precision, scale, exponent)
+            projections[name] = RateSynapses(rule, precision, scale, exponent)
         return projections, H
 
 
@@ -226,9 +226,9 @@ class STDP(RateLayer):
 
     def synapses(
         self, gains: Gains, rate: float, settings: Settings
-    ) -> tuple[dict[str, Synapses], float]:
+    ) -> tuple[dict[str, RateSynapses], float]:
         a_plus, a_minus, *taus = self.kernel
         gain = gains.U * rate / (self.steps * gains.G * gains.H)
         before, after = (max(round(tau * self.steps), 1) for tau in taus)
         rule = stdp_rule(gain * a_plus, gain * a_minus, gain * settings["mu"], (before, after))
-        return {"forward": Synapses(*rule, gains.U, gains.exponent)}, gains.H
+        return {"forward": RateSynapses(*rule, gains.U, gains.exponent)}, gains.H

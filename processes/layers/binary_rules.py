@@ -100,7 +100,7 @@ def oja_rule(
     return with_carry(precision, clock, dt)._replace(x1=trace, y1=trace), precision
 
 
-def scaled(amount: float, dependency: str, factors: tuple[Factor, ...], mark: int) -> Product:
+def scaled(amount: float, dependency: str, factors: tuple[Factor, ...], d_tag: int) -> Product:
     """``amount`` times the factors. The fixed tag d, plus a constant, gives the amount 7 bits."""
     amount *= 2 ** Product(1, 0, dependency, (*factors, Factor("d"))).shift
     size = max(abs(amount), 2.0**chip.EXPONENT_MIN)
@@ -109,7 +109,7 @@ def scaled(amount: float, dependency: str, factors: tuple[Factor, ...], mark: in
     mantissa = min(math.ceil(size / 2.0**exponent / chip.CONSTANT_MAX), chip.MANTISSA_MAX)
     fine = min(round(abs(amount) / 2.0**exponent / mantissa), chip.CONSTANT_MAX)
     signed = int(math.copysign(mantissa, amount))
-    return Product(signed, exponent, dependency, (*factors, Factor("d", fine - mark)))
+    return Product(signed, exponent, dependency, (*factors, Factor("d", fine - d_tag)))
 
 
 def stdp_rule(
@@ -126,9 +126,11 @@ def stdp_rule(
     dt = []
     for amount, spike, name, trace in (plus, "y0", "x1", before), (-minus, "x0", "y1", after):
         tags = amount * 2.0**-tag / trace_gain(trace)
-        half = scaled(-tags / 2, "u0", (centred(name, trace),), precision.mark)
+        half = scaled(-tags / 2, "u0", (centred(name, trace),), precision.d_tag)
         dt += [half, Product(-half.mantissa, half.exponent + 1, spike, half.factors)]
     tags = homeostasis * 2.0**-tag / trace_gain(instant) ** 2
-    dt.append(scaled(-tags, "u0", (centred("x2", instant), centred("y2", instant)), precision.mark))
+    dt.append(
+        scaled(-tags, "u0", (centred("x2", instant), centred("y2", instant)), precision.d_tag)
+    )
     rule = with_carry(precision, "u0", dt)
     return rule._replace(x1=before, y1=after, x2=instant, y2=instant), precision

@@ -60,6 +60,7 @@ class Oja(Layer):
     step: ClassVar[Any] = staticmethod(reference.oja)
     is_linear = True
     is_rectified: ClassVar[bool] = False
+    averaged_share = 0.5  # its rate starts lower than PCA's, so it arrives later
     block_rows = 4096  # the decay pulses are fitted to the output's power
 
     def boost(self, levels: Levels) -> float:

@@ -25,11 +25,13 @@ LOOP = '''\
 
 from numba import njit
 
+from loihi_eig.processes.emulator.jit import borrowed
 from loihi_eig.processes.emulator.transport import add, copy
 
 
 @njit(cache=True, nogil=True)
 def run(samples, gates, signals, seen, {parameters}):
+{borrowed}
     for t in range(len(samples)):
         {returned} = step({arguments})
 {copies}
@@ -68,9 +70,13 @@ class FloatSession(Session):
     def run_layer(
         self, layer: Layer, samples: Floats, gates: Integers, rows: int, sums: Values
     ) -> Floats:
-        loop, names = compiled_loop(layer.step, layer.signals, tuple(sums))
         known = self.settings[layer.name] | self.values[layer.name]
-        arguments = (known[name] if name in known else getattr(layer, name) for name in names)
+        names = [name for name in parameters_of(layer.step) if name not in OF_A_SAMPLE]
+        arguments = [known[name] if name in known else getattr(layer, name) for name in names]
+        arrays = (
+            n for n, value in zip(names, arguments, strict=True) if isinstance(value, np.ndarray)
+        )
+        loop = compiled_loop(layer.step, layer.signals, tuple(sums), tuple(arrays))
         signals, samples = np.zeros((len(samples), rows, layer.size)), np.ascontiguousarray(samples)
         loop(samples, gates, signals, self.presented, *arguments, *sums.values())
         return signals
@@ -100,21 +106,30 @@ def copied(values: Values) -> Values:
 
 
 @cache
+def parameters_of(step: Any) -> list[str]:
+    return list(inspect.signature(step).parameters)
+
+
+@cache
 def compiled_loop(
-    step: Any, signals: tuple[str, ...], summed: tuple[str, ...]
-) -> tuple[Callable[..., None], list[str]]:
-    """The loop, and the names of the step's parameters that stay the same for every sample."""
-    parameters = list(inspect.signature(step).parameters)
+    step: Any, signals: tuple[str, ...], summed: tuple[str, ...], arrays: tuple[str, ...]
+) -> Callable[..., None]:
+    """It takes the step's parameters that stay the same for every sample, and then the sums."""
+    parameters, borrowed = (
+        parameters_of(step),
+        ["samples", "signals", *(f"the_{a}" for a in arrays)],
+    )
     names = [name for name in parameters if name not in OF_A_SAMPLE]
     source = LOOP.format(
         parameters=", ".join([f"the_{name}" for name in names] + [f"sum_{s}" for s in summed]),
+        borrowed="\n".join(f"    {a} = borrowed({a})" for a in borrowed),
         returned=", ".join(signals),
         arguments=", ".join(OF_A_SAMPLE.get(name, f"the_{name}") for name in parameters),
         copies="\n".join(f"        copy(signals[t, {SIGNAL_ROWS[s]}:], {s})" for s in signals),
         read_every=READ_EVERY,
         sums="\n".join(f"            add(sum_{s}.ravel(), the_{s}.ravel())" for s in summed),
     )
-    return load_kernel(source, {"step": jitted(step)}), names
+    return load_kernel(source, {"step": jitted(step)})
 
 
 @cache

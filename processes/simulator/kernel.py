@@ -20,7 +20,7 @@ from loihi_eig.processes.emulator import Emulator
 from loihi_eig.processes.simulator.network import Network, adopt
 from loihi_eig.processes.simulator.neurons import port
 
-SYNAPTIC_VARS = {"weights": "weights", "tags": "tag_1", "marks": "tag_2"}  # Lava's name for each
+SYNAPTIC_VARS = {"weights": "weights", "tags": "tag_1", "d_tags": "tag_2"}  # Lava's name for each
 
 
 def learned_keys(circuit: Circuit) -> list[str]:
@@ -29,7 +29,7 @@ def learned_keys(circuit: Circuit) -> list[str]:
         for name, _, _, _, rule, *_ in circuit.projections
         if rule
         for kind in SYNAPTIC_VARS
-        if kind != "marks" or rule.dd
+        if kind != "d_tags" or rule.dd
     ]
 
 

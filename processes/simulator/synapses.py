@@ -28,13 +28,13 @@ def lava_rule(rule: Rule, circuit: Circuit) -> Loihi2FLearningRule | Loihi3FLear
 def learned_variables(projection: Projection, state: State) -> dict[str, np.ndarray]:
     """Views of the state, by the name of the Lava Var that holds each."""
     assert projection.rule is not None
-    weights, tags, marks, pre, post = (
+    weights, tags, d_tags, pre, post = (
         state.arrays[f"{projection.name}.{kind}"]
-        for kind in ("weights", "tags", "marks", "pre", "post")
+        for kind in ("weights", "tags", "d_tags", "pre", "post")
     )
     traces = dict(zip(PRE_TRACES + POST_TRACES, [*pre, *post], strict=True))
     read = {name: traces[name] for name in projection.rule.traces}
-    return {"weights": weights, "tag_1": tags, "tag_2": marks, **read}
+    return {"weights": weights, "tag_1": tags, "tag_2": d_tags, **read}
 
 
 def connection(

@@ -207,11 +207,11 @@ def test_the_learned_tag_stays_inside_six_bits():
     case = SMALL["cca"](0, 500)
     network = binary(case).partial_fit(*case.data)._chip()
     huge = np.tile(network.read(network.network.output)["W"][0] * 100, (300, 1))
-    marks = []
+    d_tags = []
     for row in huge:
         network.run(row[None], np.ones((1, 2), np.int32))
-        marks.append(network.integers.arrays["forward.marks"].max())
-    assert max(marks) == chip.MARK_MAX
+        d_tags.append(network.integers.arrays["forward.d_tags"].max())
+    assert max(d_tags) == chip.D_TAG_MAX
     assert network.saturations()["output"] > 0
 
 

@@ -172,7 +172,13 @@ def test_a_learning_networks_scores_are_in_the_datas_units(name):
     else:
         np.testing.assert_array_equal(is_scored, rows[1] if name == "contrastive" else True)
     # The weights jitter about their average, which is what transform uses.
-    assert rms_errors(scores[is_scored], expected[is_scored]).max() < 0.35
+    scores, expected = scores[is_scored], expected[is_scored]
+    slopes = (scores * expected).sum(axis=0) / (expected**2).sum(axis=0)
+    np.testing.assert_allclose(slopes, 1, atol=0.25)
+    # A count of whole spikes, of which each is worth q, also has a variance of at least q²/12.
+    q = np.array([np.diff(np.unique(column.round(6))).min() for column in scores.T])
+    counting = (name in BINARY) * q**2 / 12 / (expected**2).mean(axis=0)
+    assert (rms_errors(scores, expected) ** 2 - counting).max() < 0.35**2
     assert rms_errors(filters.T, model.components_.T).max() < 0.35
 
 

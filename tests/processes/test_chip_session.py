@@ -35,8 +35,8 @@ def test_every_block_is_legal(task, rate):
 
 def test_the_average_counts_every_read_back():
     learner = trained(50_000)._learner
-    weights, span = learner.find(Averaging).average(learner)
-    assert span.reads > 1000
+    weights, totals = learner.find(Averaging).average(learner)
+    assert totals.reads > 1000
     np.testing.assert_allclose(np.linalg.norm(weights["W"], axis=1), 1, atol=0.01)
 
 
@@ -66,7 +66,7 @@ def test_neurons_are_silent_without_news():
 def test_every_precision_makes_a_legal_rule(exponent, weight_bits, carry_bits):
     precision = Precision.choose(6, exponent, weight_bits, carry_bits)
     limits.check_rule(hebbian(precision, "y1", precision.pulse_for(0.01)), "projection")
-    assert 1 <= precision.mark <= 63
+    assert 1 <= precision.d_tag <= 63
 
 
 @quick

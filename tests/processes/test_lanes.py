@@ -33,7 +33,7 @@ def edgy(seed):
     circuit = circuit._replace(projections=projections)
     state = toys.random_state(circuit, seed)
     for name in ("forward", "lateral"):
-        state.arrays[f"{name}.marks"] %= 4
+        state.arrays[f"{name}.d_tags"] %= 4
         for kind, edges in (
             ("weights", (-256, -254, 254)),
             ("tags", (-257, -192, -191, 191, 192, 255)),
@@ -46,7 +46,7 @@ def edgy(seed):
 def test_narrow_sums_equal_wide_ones(monkeypatch):
     def never_narrow(*arguments):
         planned = copy.deepcopy(plan.plan_rule(*arguments))
-        planned.numbers[plan.MARK_LIMIT] = -1
+        planned.numbers[plan.D_TAG_LIMIT] = -1
         return planned
 
     tried = 0
@@ -72,8 +72,8 @@ def test_the_products_of_every_default_format_are_tried_in_16_bits():
     for hebbian, has_gaps in itertools.product(range(-16, -3), (False, True)):
         precision = Hardware("emulator").precision(8, hebbian, has_gaps)
         rule = plasticity.hebbian(precision, "y1", precision.pulse_for(1))
-        limits = plan.narrow_limits(rule, precision.mark)
-        assert limits["d"] == precision.mark and limits["t"] >= 191
+        limits = plan.narrow_limits(rule, precision.d_tag)
+        assert limits["d"] == precision.d_tag and limits["t"] >= 191
 
 
 def test_every_length_is_covered_once_and_nothing_beyond_it():

@@ -79,7 +79,7 @@ def test_a_circuit_beyond_a_limit_is_refused(message):
         ("forward.weights", -256, -258),
         ("forward.weights", 2, 3),
         ("lateral.tags", 255, 256),
-        ("lateral.marks", 63, 64),
+        ("lateral.d_tags", 63, 64),
         ("forward.pre", 127, 128),
         ("forward.post", 0, -1),
         ("principal.registers", 2**23 - 1, 2**23),

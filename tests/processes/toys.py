@@ -94,7 +94,7 @@ def hebbian_circuit(inputs=5, outputs=3, steps=6, exponent=-7, frozen=False):
 def random_state(circuit, seed=0):
     rng = np.random.default_rng(seed)
     state = State.at_rest(circuit)
-    ranges = {"tags": (-256, 256), "marks": (0, 64), "pre": (0, 128), "post": (0, 128)}
+    ranges = {"tags": (-256, 256), "d_tags": (0, 64), "pre": (0, 128), "post": (0, 128)}
     for key, array in state.arrays.items():
         kind = key.rpartition(".")[2]
         if kind == "weights":

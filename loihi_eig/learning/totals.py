@@ -11,10 +11,10 @@ from loihi_eig.processes.network import Network
 from loihi_eig.processes.state import Tree, conformed
 from loihi_eig.reference.arrays import Floats
 
-SPAN_SHARE = 1 / 12  # of the run so far, which one span may cover
+STRETCH_SHARE = 1 / 12  # of the run so far, which one stretch may cover
 
 
-class Span(NamedTuple):
+class Totals(NamedTuple):
     """Sums over a stretch of the stream. It never changes."""
 
     rows: int
@@ -42,47 +42,50 @@ class Span(NamedTuple):
         background = self.moments[moments.VIEW_X] + self.moments[moments.VIEW_Y]
         return values * self.counts[moments.N_BACKGROUND] / (background + 1e-300)
 
-    def __deepcopy__(self, memo: object) -> "Span":
+    def __deepcopy__(self, memo: object) -> "Totals":
         return self
 
 
-def joined(spans: list[Span]) -> Span:
+def joined(stretches: list[Totals]) -> Totals:
     def total(values: Any) -> Any:
         if isinstance(values[0], dict):
             return {symbol: total([each[symbol] for each in values]) for symbol in values[0]}
         return sum(values[1:], values[0])
 
-    return Span(*map(total, zip(*spans, strict=True)))
+    return Totals(*map(total, zip(*stretches, strict=True)))
 
 
 class Window:
-    """The latest ``share`` of the run, as a dozen or two spans."""
+    """The latest ``share`` of the run, as a dozen or two stretches."""
 
     def __init__(self, share: float) -> None:
         self.share, self.rows = share, 0
-        self.spans: list[Span] = []
+        self.stretches: list[Totals] = []
 
-    def add(self, span: Span) -> None:
-        self.rows += span.rows
-        if self.spans and self.spans[-1].rows + span.rows <= SPAN_SHARE * self.rows:
-            span = joined([self.spans.pop(), span])
-        self.spans.append(span)
-        kept, share = sum(span.rows for span in self.spans), max(self.share, SPAN_SHARE)
-        while len(self.spans) > 1 and kept - self.spans[0].rows / 2 > share * self.rows:
-            kept -= self.spans.pop(0).rows
+    def add(self, totals: Totals) -> None:
+        self.rows += totals.rows
+        if self.stretches and self.stretches[-1].rows + totals.rows <= STRETCH_SHARE * self.rows:
+            totals = joined([self.stretches.pop(), totals])
+        self.stretches.append(totals)
+        kept, share = sum(totals.rows for totals in self.stretches), max(self.share, STRETCH_SHARE)
+        while len(self.stretches) > 1 and kept - self.stretches[0].rows / 2 > share * self.rows:
+            kept -= self.stretches.pop(0).rows
 
     def clear(self) -> None:
-        self.spans, self.rows = [], 0
+        self.stretches, self.rows = [], 0
 
-    def halves(self) -> tuple[Span, Span]:
-        """The older and the newer half of a window of two spans or more."""
-        ends = np.cumsum([span.rows for span in self.spans])
+    def halves(self) -> tuple[Totals, Totals]:
+        """The older and the newer half of a window of two stretches or more."""
+        ends = np.cumsum([totals.rows for totals in self.stretches])
         cut = 1 + int(np.abs(ends[:-1] - ends[-1] / 2).argmin())
-        return joined(self.spans[:cut]), joined(self.spans[cut:])
+        return joined(self.stretches[:cut]), joined(self.stretches[cut:])
 
     def state(self) -> Tree:
-        return {"rows": self.rows, "spans": [span._asdict() for span in self.spans]}
+        return {"rows": self.rows, "stretches": [totals._asdict() for totals in self.stretches]}
 
-    def restore(self, state: Mapping[str, Any], example: Span) -> None:
+    def restore(self, state: Mapping[str, Any], example: Totals) -> None:
         self.rows = state["rows"]
-        self.spans = [Span(**conformed(s, example._asdict(), "a span")) for s in state["spans"]]
+        self.stretches = [
+            Totals(**conformed(s, example._asdict(), "a stretch of the average"))
+            for s in state["stretches"]
+        ]
