@@ -59,6 +59,15 @@ def test_cortical_finds_the_exact_answer(objective, backend, seed):
     np.testing.assert_allclose(model.mean_, np.hstack([X, Y]).mean(axis=0))
 
 
+@pytest.mark.parametrize("circuit", ["cca", "adaptive"])
+def test_the_views_may_differ_greatly_in_width(circuit):
+    X, Y = correlated_views(206, (0.9, 0.7))
+    Y = Y @ exact.cca(X, Y).solve(2)[1][:, 10:].T
+    problem = exact.cca(X, Y)
+    filters = new(circuit).fit(X, Y).components_
+    assert subspace_error(filters, problem.solve(2)[1], problem.B) <= 3e-4
+
+
 def test_the_exact_regression_is_the_least_squares_one():
     X, Y = (exact.centred(view) for view in correlated_views(0, CORRELATIONS, 500))
     _, sizes, directions = np.linalg.svd(X @ np.linalg.lstsq(X, Y, rcond=None)[0], False)

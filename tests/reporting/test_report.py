@@ -226,3 +226,4 @@ def test_the_host_is_credited_only_with_what_it_did():
     assert "consecutive" in jobs("sfa") and "consecutive" not in jobs("contrastive")
     assert "ridge" in jobs("cca", ridge=0.1) and "ridge" not in jobs("cca")
     assert "format" in jobs("pca") and "format" not in jobs("pca", backend="reference")
+    assert "2 × 2 eigenproblem" in jobs("stdp") and "eigenproblem" not in jobs("pca")
