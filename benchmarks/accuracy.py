@@ -66,6 +66,7 @@ def rows(paths: argparse.Namespace) -> list[Row]:
         Row("PCA, MNIST, 784→16", problems.mnist),
         *(Row(f"{name}, generated", partial(make, gap=0.05)) for name, make in generated.items()),
         Row("ICA, generated", problems.generated_ica),
+        Row("FOBI, generated", lambda seed: problems.generated_ica(seed).by("fobi")),
         Row("CCA, generated, cond 1e6", partial(problems.generated_cca, cond=1e6), seeds=20),
         Row("CCA, halves of digits", problems.digit_halves),
         Row("ICA, three pictures (1 − r)", problems.pictures, worst_source),
@@ -82,7 +83,7 @@ def rows(paths: argparse.Namespace) -> list[Row]:
         mixture = problems.recordings(paths.sounds)
         table.append(Row("ICA, four recordings (1 − r)", mixture, worst_source))
     if paths.ecg:
-        for name, make in ("ICA", problems.ecg_sources), ("CCA", problems.ecg_views):
+        for name, make in ("FOBI", problems.ecg_sources), ("CCA", problems.ecg_views):
             case = make(paths.ecg)
             table.append(Row(f"{name}, foetal ECG (1 − r)", lambda _, c=case: c, worst_row))
     if paths.mice:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.io import wavfile
 from scipy.signal import lfilter
-from scipy.stats import ortho_group
+from scipy.stats import kurtosis, ortho_group
 from sklearn.datasets import load_digits, load_sample_images
 from sklearn.feature_extraction.image import extract_patches_2d
 from sklearn.preprocessing import PolynomialFeatures
@@ -28,11 +28,18 @@ class Case(NamedTuple):
     def model(self, **settings: Any) -> Any:
         return self.estimator(**self.settings | settings)
 
+    def by(self, method: str) -> "Case":
+        return self._replace(settings=self.settings | {"method": method})
+
     def answer(self, problem: exact.Problem | None = None) -> np.ndarray:
-        """The exact filters, in the estimator's order."""
+        """The exact filters, in the estimator's order. For ICA's default they are FastICA's."""
         values, vectors = (problem or self.problem).solve()
         if self.estimator is ICA:
-            vectors = vectors[np.argsort(-np.abs(1 / values - len(values) - 2))]
+            kurtoses = 1 / values - len(values) - 2
+            if problem is None and self.settings.get("method") != "fobi":
+                vectors = exact.sources(self.data[0])
+                kurtoses = kurtosis(self.data[0] @ vectors.T)
+            vectors = vectors[np.argsort(-np.abs(kurtoses))]
         return vectors[: self.settings.get("n_components")]
 
     def error(self, filters: np.ndarray, problem: exact.Problem | None = None) -> float:
@@ -202,7 +209,7 @@ def recordings(paths: list[Path]) -> Callable[[int], Case]:
 
 def ecg_sources(path: Path) -> Case:
     leads = np.loadtxt(path)[:, 1:]
-    return Case(ICA, {}, (leads,), exact.fobi(leads))
+    return Case(ICA, {"method": "fobi"}, (leads,), exact.fobi(leads))
 
 
 def ecg_views(path: Path) -> Case:

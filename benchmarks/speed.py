@@ -91,7 +91,7 @@ def task(name: str, n: int, k: int) -> tuple[Callable[..., Any], tuple[np.ndarra
     }.get(name, (X,))
     if name.endswith("CCA"):
         data = X[:, : n // 2].copy(), X[:, n // 2 :].copy()
-    k = n if name == "ICA" else k  # FOBI has to learn every source
+    k = n if name == "ICA" else k  # it has to learn every source
     return partial(kind, k), data, k
 
 

@@ -44,12 +44,14 @@ class Records:
     def record(self: Any, *data: ArrayLike, populations: Sequence[str] | None = None) -> Activity:
         """Every spike and potential while a copy of this model learns on from the data.
 
-        ``data`` is what ``partial_fit`` takes. By default all populations are recorded.
+        ``data`` is what ``partial_fit`` takes. By default all populations are recorded. The copy
+        presents each row once, and replays none.
         """
         circuit = self._chip().circuit
         self._follow_settings()
         names = chosen_populations(circuit, populations, self._matrix(data[0]).shape[0])
         twin = copy.deepcopy(self)
+        twin._learner.stop_replaying()
         twin._chip().log = log = Log(names)
         twin.partial_fit(*data)._catch_up()
         return Activity(circuit, log.recordings, names)

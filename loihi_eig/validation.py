@@ -12,6 +12,8 @@ BACKENDS = ("emulator", "reference", "lava", "loihi2")
 CHANNELS_MAX = 16_384
 WHITENED_CHANNELS_MAX = 1024  # in one view: a whitening layer has n² synapses
 COMPONENTS_MAX = 512
+REPLAY_MAX = 1024
+MEMORY_MIN = 64
 
 
 def same_length(first: Matrix, second: Matrix, names: str) -> None:
@@ -20,6 +22,16 @@ def same_length(first: Matrix, second: Matrix, names: str) -> None:
             f"{names} have inconsistent numbers of samples: {first.shape[0]} and "
             f"{second.shape[0]} rows. Give one row of each for every sample."
         )
+
+
+def same_names(names: list[str] | None, expected: list[str], array: str, whose: str) -> None:
+    """An array with no names is taken as it stands."""
+    for column, (name, wanted) in enumerate(zip(names or (), expected, strict=False)):
+        if name != wanted:
+            raise ValueError(
+                f"The feature names of {array} should match those that {whose}, but column "
+                f"{column} is {name!r} and not {wanted!r}. Pass the same columns in the same order."
+            )
 
 
 def is_count(value: object) -> bool:
@@ -41,6 +53,15 @@ def check_settings(settings: dict[str, Any]) -> None:
         "min_correlation": (lambda v: is_number(v, 0, 1) and 0 < v < 1, "a number between 0 and 1"),
         "learning_rate": (lambda v: v == "auto" or is_number(v, 1e-9, 1), "'auto', or 1e-9 to 1"),
         "n_presentations": (lambda v: v == "auto" or is_count(v), "'auto', or a number of rows"),
+        "replay": (
+            lambda v: v == "auto" or (is_number(v, 0, REPLAY_MAX) and is_count(v + 1)),
+            f"'auto', or a whole number from 0 to {REPLAY_MAX}",
+        ),
+        "memory": (
+            lambda v: v in ("auto", "all") or (is_count(v) and MEMORY_MIN <= v <= 2**40),
+            f"'auto', 'all', or a number of rows from {MEMORY_MIN}",
+        ),
+        "skip_glitches": (lambda v: isinstance(v, bool | np.bool_), "True or False"),
         "record_every": (lambda v: v is None or is_count(v), "None, or a number of rows"),
         "spikes": (lambda v: v in ("graded", "binary"), "'graded' or 'binary'"),
         "steps": (lambda v: v == "auto" or (is_count(v) and 4 <= v <= 256), "'auto', or 4 to 256"),
@@ -63,6 +84,11 @@ def check_settings(settings: dict[str, Any]) -> None:
         )
 
 
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+    if not (isinstance(value, str) and value in choices):
+        raise ValueError(f"{name}={value!r} is not valid. Use {' or '.join(map(repr, choices))}.")
+
+
 def check_count(k: int, views: tuple[int, ...], names: list[str]) -> None:
     for name, n in zip(names, views, strict=True):
         if k > n:
@@ -83,9 +109,10 @@ def check_size(network: Network, names: list[str]) -> None:
         raise ValueError(f"n_components={k} is past the limit. Use {COMPONENTS_MAX} or fewer.")
 
 
-def check_rank(k: int, rank: int, name: str, caveat: str = "") -> None:
+def check_rank(k: int, rank: int, name: str, caveat: str = "", advice: str = "") -> None:
     if k > rank:
         remedy = f"Use {rank} or fewer." if rank else "Give rows that differ."
         raise ValueError(
             f"n_components={k}, but {name} varies in only {rank} directions{caveat}. {remedy}"
+            + advice
         )

@@ -11,6 +11,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from loihi_eig.processes.hardware import Hardware
 from loihi_eig.processes.wiring import PEAK_MARGIN, Port, Wiring
 from loihi_eig.reference.arrays import Floats
 
@@ -57,7 +58,7 @@ class Levels:
     power: float = 1.0  # the largest wᵀBw
     # The host fills these in before each block.
     age: int = 0  # rows since the rates began to fall
-    patience: float = 1.0  # how many times slower the rates are, as rows are not independent
+    caution: float = 1.0  # how many times slower the rates are, as the weights have diverged
     is_whitening: bool = False
 
 
@@ -90,7 +91,8 @@ class Layer:
     is_linear: ClassVar[bool] = False  # once frozen, its output is ``filters @ x``
     is_ordered: ClassVar[bool] = False  # neuron i learns component i
     is_binary: ClassVar[bool] = False
-    is_norm_weighted: ClassVar[bool] = False  # a sample's weight in B is its squared norm
+    # For a rule that is not quadratic: what the gate sends with each of so many copies of a row.
+    gate_of_copies: ClassVar[Any] = None
     is_measured: ClassVar[bool] = False  # its spikes are too noisy to give its outputs' variance
     averaged_share: ClassVar[float] = 0.75  # the latest part of the run that the host averages
     block_rows: ClassVar[int] = 2**20  # the most between two checkpoints
@@ -108,7 +110,7 @@ class Layer:
     @property
     def is_gated(self) -> bool:
         """Whether a neuron "gate" sends each sample's weights in A and B, on the first step."""
-        return (self.contrasted or self.is_norm_weighted) and not self.is_binary
+        return (self.contrasted or bool(self.gate_of_copies)) and not self.is_binary
 
     @property
     def edges(self) -> NDArray[np.int64]:
@@ -179,6 +181,10 @@ class Layer:
 
     def has_diverged(self, weights: Values, variance: Floats) -> bool:
         return False
+
+    def polished(self, weights: Values, variance: Floats, hardware: Hardware) -> Values:
+        """The same filters, in the form that suffers least when it is rounded."""
+        return weights
 
     def frozen(self, weights: Values, settings: Settings) -> list["Frozen"]:
         """What computes ``transform``. By default, the layer itself with learning off."""

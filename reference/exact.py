@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import block_diag, eigh
+from sklearn.decomposition import fastica
 
 from loihi_eig.reference.arrays import Floats
 
@@ -81,3 +82,11 @@ def fobi(X: ArrayLike) -> Problem:
     rows, A = centred(X), covariance(X)
     norms = ((rows @ whitening_of(A).T) ** 2).sum(axis=1)
     return Problem(A, (rows.T * norms) @ rows / len(rows))
+
+
+def sources(X: ArrayLike) -> Floats:
+    """Filters that unmix independent sources, by FastICA on all rows at once."""
+    rows = centred(X)
+    whitening = whitening_of(covariance(rows))
+    unmixing = fastica(rows @ whitening.T, whiten=False, tol=1e-6, max_iter=1000, random_state=0)[1]
+    return unmixing @ whitening

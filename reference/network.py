@@ -41,6 +41,7 @@ from loihi_eig.reference.synapses import (
 
 ACTIVITY_LIMIT = 4.0  # a neuron whose μ passes this halves its gain
 ANCHOR = 2.0**-3  # ε, where B comes from the data
+WHOLE = 256  # the size of a sample that is no copy
 
 Signals = tuple[Floats, Floats, Floats]
 
@@ -95,6 +96,32 @@ def fobi(
         hebbian(W[i], bounded(rate[i] * error[i], pull), x, 0.0)
         decorrelate(M[i, :i], bounded(lateral_rate[i] * gy[i], lateral_pull), y, output_limit)
         g[i], mu[i] = track(g[i], mu[i], gy[i] * y[i], 1.0, activity_rate)
+    return y, Wx, error
+
+
+def sources(
+    x: Floats, background: float, W: Floats, M: Floats, g: Floats, mu: Floats, tails: Floats,
+    rounds: int, knee: Floats,
+    rate: Floats, pull: float, lateral_rate: Floats, lateral_pull: float, output_limit: float,
+    activity_rate: float, tails_rate: float,
+) -> Signals:
+    """The ordered network with f(g y) in the place of g y, which finds independent sources.
+
+    What lies beyond one standard deviation (the ``knee``) is b(y). f doubles it if the neuron has
+    found heavy tails, and cuts it off otherwise. ``tails`` follows ``b(y) y − b′(y)``, which is 0
+    for a Gaussian. A copy of a large row has ``background / WHOLE`` of its size, and of the knee.
+    """
+    Wx, size = times(W, x), background / WHOLE
+    y = settle(Wx, M, rounds)
+    gy, error = g * y, np.empty_like(y)
+    for i in range(len(y)):
+        beyond = gy[i] - bounded(gy[i], size * knee[i])
+        tails[i] += tails_rate * (beyond * y[i] - size**2 * (beyond != 0) - tails[i])
+        f = gy[i] + (beyond if tails[i] >= 0 else -beyond)
+        error[i] = f - mu[i] * Wx[i]
+        hebbian(W[i], bounded(rate[i] * error[i], pull), x, 0.0)
+        decorrelate(M[i, :i], bounded(lateral_rate[i] * gy[i], lateral_pull), y, output_limit)
+        g[i], mu[i] = track(g[i], mu[i], f * y[i], 1.0, activity_rate)
     return y, Wx, error
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy.signal import lfilter
+from scipy.stats import kurtosis
 
 import loihi_eig
 import problems
@@ -61,6 +62,7 @@ def rows_of(case, start, stop=None):
 
 def assert_same_model(actual, expected):
     for name in ("components_", "mean_", "eigenvalues_", "n_samples_seen_"):
+        assert np.isfinite(getattr(actual, name)).all(), name  # or two NaNs would be equal
         np.testing.assert_array_equal(getattr(actual, name), getattr(expected, name), name)
     if expected.backend != "reference":
         assert actual.saturations_ == expected.saturations_
@@ -82,7 +84,10 @@ def exact_answer(model, data):
     elif name == "SFA":
         problem, meaning = exact.sfa(X, ridge), lambda values: values / 2 - 1
     elif name == "ICA":
-        problem, meaning = exact.fobi(X), lambda values: 1 / values - len(values) - 2
+        filters = exact.sources(X)
+        values = kurtosis(X @ filters.T)
+        order = np.argsort(-np.abs(values))
+        return values[order], filters[order], exact.covariance(X)
     elif name == "STDPNeuron":  # the data is reversible in time, so A is nearly symmetric
         rows, kept = exact.centred(X), np.exp(-1 / model.tau_plus)
         lagged = lfilter([1 - kept], [1, -kept], rows, axis=0).T @ rows / len(rows)
@@ -94,9 +99,7 @@ def exact_answer(model, data):
         problem = exact.generalized(*data, ridge) if name == "GeneralizedEig" else exact.pca(X)
         meaning = np.array
     values, filters = problem.solve()
-    values = meaning(values)
-    order = np.argsort(-np.abs(values) if name == "ICA" else -values)
-    return values[order], filters[order], problem.B
+    return meaning(values), filters, problem.B
 
 
 def assert_right(model, data, tolerance=3e-3):
@@ -107,11 +110,10 @@ def assert_right(model, data, tolerance=3e-3):
         # One rectified neuron takes half of the first component. STDP's weights are not averaged.
         assert row_cosines(model.components_, filters[:1], B) >= 0.9
         share = 0.5 if name == "NonnegativeSM" else 1
-        np.testing.assert_allclose(model.eigenvalues_, share * values[:1], rtol=0.25)
+        np.testing.assert_allclose(model.eigenvalues_, share * values[:1], rtol=0.16)
         return
     if name == "AdaptiveCCA":
         assert k == (values > model.min_correlation).sum()
     assert subspace_error(model.components_, filters[:k], B) <= tolerance
     assert row_cosines(model.components_, filters[:k], B).min() >= 0.98
-    if name != "ICA":  # FOBI's eigenvalue is a kurtosis only for sources that are independent
-        np.testing.assert_allclose(model.eigenvalues_, values[:k], rtol=0.1, atol=0.03)
+    np.testing.assert_allclose(model.eigenvalues_, values[:k], rtol=0.1, atol=0.015)

@@ -139,7 +139,7 @@ def test_lava_gives_the_emulators_bits(page, name, rows):
 def test_to_lava(page, name, rows, learning):
     from export.test_to_lava import run
 
-    model, X = getattr(page, name), getattr(page, rows)[:12]
+    model, X = getattr(page, name), getattr(page, rows)[:40]
     process = model.to_lava(learning)
     scores, expected = process.decode(run(process, process.encode(X))[0]), model.transform(X)
     if name == "prediction" and learning:  # the neurons send the sum of both views' scores

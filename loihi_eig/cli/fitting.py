@@ -1,6 +1,7 @@
 """``loihi-eig fit``."""
 
 import ast
+import warnings
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from loihi_eig.cli.gathering import Gathering, check_choice
 from loihi_eig.cli.messages import INTERRUPTED, OPTIONS, progress, say
 from loihi_eig.cli.samples import Samples
 from loihi_eig.cli.tasks import Task
+from loihi_eig.inputs.glitches import GlitchWarning
 from loihi_eig.learning.interruption import HeldInterrupt
 from loihi_eig.learning.stopping import PRESENTATIONS_MAX
 from loihi_eig.learning.training import SAMPLE_ROWS, watching
@@ -55,6 +57,8 @@ def run(task: Task, choice: Choice, settings: dict[str, Any], output: Path, resu
 
     wish, is_stopped = model.n_presentations, False
     goal = wish if wish != "auto" and wish > seen else None
+    if resume or not samples.fit_in_memory:  # the rows come shuffled, so their numbers say nothing
+        warnings.simplefilter("ignore", GlitchWarning)
     try:
         with progress("Learning", goal and goal - seen) as bar, watching(bar.update):
             (learn_on if resume else learn)(model, samples, goal)
@@ -70,8 +74,8 @@ def run(task: Task, choice: Choice, settings: dict[str, Any], output: Path, resu
         say(f"Stopped after {model.n_samples_seen_:,} rows, and saved {output}.")
         say("To go on, give the same command with --resume.")
         raise typer.Exit(INTERRUPTED)
-    if model.n_skipped_ and not resume:  # a resumed model meets the same rows many times
-        say(f"Skipped rows of over 50 times the usual size: {model.n_skipped_:,}.")
+    if model.n_skipped_ and not (resume or samples.fit_in_memory):
+        say(f"Skipped lone rows of over 50 times the usual size: {model.n_skipped_:,}.")
     conclude(task, model, output)
 
 

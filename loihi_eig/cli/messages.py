@@ -41,7 +41,7 @@ def as_options(message: object) -> str:
     pattern = rf"(?<!\S)({'|'.join(OPTIONS)})(=|(?<=n_components)|(?<=n_presentations))"
     text = re.sub(pattern, lambda match: OPTIONS[match[1]] + " " * bool(match[2]), str(message))
     text = re.sub(r"(?<!\S)(X|Xi|Y|Xb)(?= has| varies)", lambda match: VIEWS[match[1]], text)
-    return text.replace("feature(s)", "channel(s)")
+    return text.replace("feature(s)", "channel(s)").replace(" set skip_", " use --set skip_")
 
 
 def cause_of(error: Exception) -> str:

@@ -51,14 +51,15 @@ class AdaptiveCCA(TwoViews):
         return whitened(Adaptive(views, self._count(views), 1 + float(self.min_correlation)))
 
     def make_controllers(self, usual: dict[str, Controller]) -> list[Controller]:
-        _, whitening, *others = usual.values()
-        return [RankRestarts(), whitening, Revival(1 + float(self.min_correlation)), *others]
+        controllers = list((usual | {"restarts": RankRestarts()}).values())
+        controllers.insert(list(usual).index("averaging"), Revival(1 + float(self.min_correlation)))
+        return controllers
 
     def interpret(self, readout: Readout) -> Answer:
-        order = np.argsort(-readout.correlations, kind="stable")
         # The circuit whitens samples, and a large row takes several.
         scales = np.full_like(readout.view_variances, readout.samples_a_row**-0.5)
-        return Answer(readout.correlations, scales, order[readout.live[order]])
+        strengths = (1 + readout.correlations) * readout.live
+        return Answer(readout.correlations, scales, strengths, int(readout.live.sum()))
 
     def solve_exactly(self, k: int, X: Floats, Y: Floats) -> Target:
         """Its rank is the exact one, whatever the model's is."""

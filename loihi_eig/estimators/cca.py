@@ -20,6 +20,7 @@ class TwoViews(Task):
 
     arrays = ("X", "Y")
     eigenvalue_meaning = "correlation"
+    has_free_signs = True
 
     def fit(self, X: ArrayLike, Y: ArrayLike) -> Any:  # type: ignore[override]
         """Start anew, and pass over the shuffled rows of X (N, n) and Y (N, m)."""
@@ -40,7 +41,7 @@ class TwoViews(Task):
         return correlation_gain(*scores, self.eigenvalues_)
 
     def interpret(self, readout: Readout) -> Answer:
-        return Answer(readout.correlations, readout.unit_scales)
+        return Answer(readout.correlations, readout.unit_scales, 1 + readout.correlations)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

@@ -9,7 +9,6 @@ from sklearn.utils import ClassifierTags, Tags
 from loihi_eig.estimators.eigen import RidgedTask
 from loihi_eig.estimators.scoring import contrast_gain
 from loihi_eig.inputs.samples import Samples, labelled
-from loihi_eig.inputs.statistics import COUNT
 from loihi_eig.reference.arrays import Floats
 from loihi_eig.targets import Target, contrast
 from loihi_eig.validation import same_length
@@ -40,10 +39,7 @@ class ContrastivePCA(RidgedTask):
         return self._fit(X, y)
 
     def partial_fit(self, X: ArrayLike, y: ArrayLike) -> "ContrastivePCA":  # type: ignore[override]
-        """Present each row of X (N, n) once, in order.
-
-        The later rows of a long run of one group wait until rows of the other come.
-        """
+        """Learn on from the next rows X (N, n) of a stream. Its groups may come in long runs."""
         return self._partial_fit(X, y)
 
     def score(self, X: ArrayLike, y: ArrayLike) -> float:
@@ -81,7 +77,7 @@ class ContrastivePCA(RidgedTask):
         return is_target[:, None]
 
     def _check_enough_rows(self) -> None:
-        check_both(self._learner.statistics.total[:, COUNT, 0].astype(int))
+        check_both(self._learner.statistics.counts.astype(int))
         super()._check_enough_rows()
 
 

@@ -89,7 +89,8 @@ class CorticalCCA(TwoViews):
         return target._replace(eigenvalues=target.eigenvalues**2)
 
     def review(self, readout: Readout, n_rows: int) -> None:
-        check_live(readout, self.n_presentations == "auto")
+        if self.n_presentations == "auto":
+            check_live(readout)
 
     def _spans(self) -> tuple[slice, ...]:
         """Each view's filters span their own answer."""

@@ -7,10 +7,11 @@ from numpy.typing import ArrayLike
 
 from loihi_eig.estimators.eigen import RidgedTask
 from loihi_eig.estimators.scoring import contrast_gain
-from loihi_eig.inputs.matrices import Matrix
+from loihi_eig.inputs.matrices import Matrix, column_names
 from loihi_eig.inputs.samples import Samples, pairs
 from loihi_eig.reference.arrays import Floats
 from loihi_eig.targets import Target, contrast
+from loihi_eig.validation import same_names
 
 
 class GeneralizedEig(RidgedTask):
@@ -44,6 +45,7 @@ class GeneralizedEig(RidgedTask):
         The two arrays may be in any units, so the gain is over the median channel's ratio.
         """
         target, backgrounds = self._scores(Xi), self._arrays(Xi, y)[1]
+        self._check_second_names(y)
         above, below = self._fitted().statistics.variance
         varies = (above > 0) & (below > 0)
         usual = float(np.median(above[varies] / below[varies])) if varies.any() else 1.0
@@ -63,6 +65,8 @@ class GeneralizedEig(RidgedTask):
                 f"Xi has shape {targets.shape} and Xb {backgrounds.shape}. Give them the same "
                 "shape, or use ContrastivePCA for two groups of different sizes."
             )
+        if (first := column_names(X)) and set(first) == set(second := column_names(y) or ()):
+            same_names(list(second), first, "Xb", "Xi has")
         return targets, backgrounds
 
     def _second_width(self, first: int, y: Any) -> int:

@@ -46,6 +46,7 @@ class OjaNeuron(Task):
     spikes: str = "graded"
 
     eigenvalue_meaning = "variance"
+    has_free_signs = True
 
     def score(self, X: ArrayLike, y: object = None) -> float:
         """The mean log-likelihood of X's rows under probabilistic PCA."""

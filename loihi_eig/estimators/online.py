@@ -14,12 +14,16 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import validate_data
 
-from loihi_eig.inputs.matrices import Matrix, as_matrix, as_view, width
+from loihi_eig.inputs.glitches import OUTSIZED_FROM, GlitchWarning
+from loihi_eig.inputs.matrices import Matrix, as_matrix, as_view, column_names, width
 from loihi_eig.inputs.samples import Parts, Rows, Samples, episode_starts
+from loihi_eig.inputs.sums import has_outsized
 from loihi_eig.learning.interruption import HeldInterrupt
 from loihi_eig.learning.learner import Learner
 from loihi_eig.learning.queue import CALL_ROWS_MAX, QUEUE_ROWS_MAX, Queue
+from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.stopping import Stopping
+from loihi_eig.learning.stream import Stream
 from loihi_eig.learning.training import (
     WATCHERS,
     Order,
@@ -31,11 +35,13 @@ from loihi_eig.learning.training import (
 from loihi_eig.processes.hardware import Hardware
 from loihi_eig.processes.sessions.chip import ChipSession
 from loihi_eig.reference.arrays import Floats
-from loihi_eig.validation import check_settings, same_length
+from loihi_eig.validation import check_settings, same_length, same_names
 
 Self = TypeVar("Self", bound="OnlineEstimator")
 
 ON_LAVA = ("lava", "loihi2")  # where a run is slow, and can fail
+# A stream's filters are noted after so many more samples, and such a share more.
+SHOWN_SAMPLES, SHOWN_SHARE = 4096, 1 / 8
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -47,6 +53,9 @@ class OnlineEstimator(BaseEstimator):
     carry: bool = True
     learning_rate: float | str = "auto"
     n_presentations: int | str = "auto"
+    replay: int | str = "auto"
+    memory: int | str = "auto"
+    skip_glitches: bool = True
     record_every: int | None = None
     random_state: int | np.random.RandomState | None = None
 
@@ -64,6 +73,13 @@ class OnlineEstimator(BaseEstimator):
 
     def _conclude(self, rows: Rows) -> None:
         """Read what ``fit`` has learned from these rows."""
+        raise NotImplementedError
+
+    def _choose_signs(self, readout: Readout) -> None:
+        """Give the outputs of a fit signs that do not depend on the seed."""
+        raise NotImplementedError
+
+    def _note_shown(self) -> None:
         raise NotImplementedError
 
     def _record(self) -> None:
@@ -100,6 +116,7 @@ class OnlineEstimator(BaseEstimator):
     def _next_rows(self, X: ArrayLike, y: Any = None, *, lengths: Any = None) -> Rows:
         """The rows that follow those already seen."""
         self._check_names(X)
+        self._check_second_names(y)
         rows = self._rows(X, y, lengths, self._before)
         if tuple(array.shape[1] for array in rows.arrays) != self._widths:
             for place, array in enumerate(rows.arrays):
@@ -110,9 +127,14 @@ class OnlineEstimator(BaseEstimator):
         """Set up a new network for arrays of these widths, with ``_settings``."""
         self._widths, self._learner = widths, self._new_learner(widths, seed)
         self._before = np.full((self.lags, widths[0]), np.nan)
+        self._second_names: list[str] | None = None
+        # The filters, in their places and with their signs, and the samples when they were noted.
+        self._shown_filters: Floats | None = None
+        self._shown_at = 0
         self._history: list[Floats] = []
         self._queue: Queue | None = None
         self._reading: Any = None  # what has been learned; None until it is asked for
+        self._measured: tuple[tuple[int, int], Readout] | None = None
         self.converged_ = False
 
     def _begin(self, X: ArrayLike, y: Any) -> np.random.Generator:
@@ -126,6 +148,8 @@ class OnlineEstimator(BaseEstimator):
         self._start(widths, seed)
         validate_data(self, X, skip_check_array=True)
         self.n_features_in_ = widths[0]
+        if len(self.arrays) > 1:
+            self._second_names = column_names(self._second(y))
         return np.random.default_rng(seed)
 
     def _fit(self: Self, X: ArrayLike, y: Any = None, lengths: Any = None) -> Self:
@@ -133,25 +157,28 @@ class OnlineEstimator(BaseEstimator):
         try:
             rng = self._begin(X, y)
             rows = self._rows(X, y, lengths)
-            order, stopping = self._prepare_fit(rows, survey(self._learner, rows, rng), rng)
+            sample = survey(self._learner, rows, rng)
+            order, stopping = self._prepare_fit(rows, sample, rng)
             trainer, is_auto = self._trainer(None), self.n_presentations == "auto"
             try:
                 if is_auto:
-                    most = max(stopping.rows_max, rows.n_rows)
-                    self.converged_ = trainer.train(rows, order, most, stopping)
+                    self.converged_ = trainer.train(rows, order, rows.n_rows, stopping)
                 else:
                     trainer.train(rows, order, int(self.n_presentations))
                     self.converged_ = stopping.is_settled()
             finally:
-                self._learner.is_stream = True
+                self._learner.find(Stream).begin_after_fit(self._learner)
             if lengths is None:  # or the last episode is over
                 self._before = rows.after(rows.n_rows)
+            self._warn_of_glitches(known=[], first_row=0)
             self._conclude(rows)
             if is_auto and not self.converged_:
                 warnings.warn(stopping.complaint(), ConvergenceWarning, stacklevel=3)
         except BaseException as error:
             if not (trainer and trainer.may_keep(error)):
                 self.__dict__ = before
+            elif self._shown_filters is None:
+                self._choose_signs(Readout(self._learner, [(sample, 1.0)]))
             raise
         return self
 
@@ -159,8 +186,8 @@ class OnlineEstimator(BaseEstimator):
         if is_fitted := self.__sklearn_is_fitted__():
             rows = self._next_rows(X, y, lengths=lengths)
             self._follow_settings()
-            if self._may_queue(rows):
-                return self._enqueue(rows)
+            if self._may_queue(rows) and self._enqueue(rows):
+                return self
             self._catch_up()
         before, trainer = self.__dict__.copy(), None
         try:
@@ -170,13 +197,32 @@ class OnlineEstimator(BaseEstimator):
             trainer = self._trainer(rows)
             if is_fitted and trainer.may_fail(rows.n_rows):
                 before.update(_learner=snapshot(self._learner), _history=self._history.copy())
-            self._learner.is_stream = True  # even if it was copied in the middle of a fit
+            if not self._learner.is_stream:  # it was copied in the middle of a fit
+                self._learner.find(Stream).begin_after_fit(self._learner)
+            known = self._learner.statistics.skipped_parts()
             trainer.train(rows, as_they_come, rows.n_rows)
+            self._warn_of_glitches(known, self._learner.n_rows - rows.n_rows)
         except BaseException as error:
             if not (trainer and trainer.may_keep(error)):
                 self.__dict__ = before
+                if is_fitted:
+                    self._learner.memory.go_back()
             raise
         return self
+
+    def _warn_of_glitches(self, known: list[int], first_row: int) -> None:
+        """Of those that are not ``known``. The call's rows began at this row of the stream."""
+        learner = self._learner
+        parts = set(learner.statistics.skipped_parts()) - set(known)
+        if rows := sorted({part // learner.kind.n_parts for part in parts}):
+            where = " of the stream" * bool(first_row)
+            warnings.warn(
+                f"Skipped row{'s' * (len(rows) > 1)} {', '.join(map(str, rows))}{where}: over "
+                f"{OUTSIZED_FROM:g} times the usual size, and far beyond any other. To learn every "
+                "row, set skip_glitches=False.",
+                GlitchWarning,
+                stacklevel=4,
+            )
 
     def _may_queue(self, rows: Rows) -> bool:
         """Only rows that nobody watches, and that reach no checkpoint, so that nothing can fail."""
@@ -185,15 +231,20 @@ class OnlineEstimator(BaseEstimator):
             rows.n_rows <= CALL_ROWS_MAX
             and n_rows < min(QUEUE_ROWS_MAX, learner.chunk_rows, learner.rows_to_checkpoint)
             and learner.is_stream
+            and not learner.owed
             and not (self.backend in ON_LAVA or self.record_every or WATCHERS.get())
         )
 
-    def _enqueue(self: Self, rows: Rows) -> Self:
+    def _enqueue(self, rows: Rows) -> bool:
+        """A row that may be a glitch is not queued, so that the call that brings it can warn."""
+        parts = rows.parts(slice(0, rows.n_rows))
+        if has_outsized(parts, self._learner.statistics.scaling):
+            return False
         with HeldInterrupt():
             self._queue = self._queue or Queue()
-            self._queue.add(rows)
+            self._queue.add(parts, rows.n_rows)
             self._reading, self._before = None, rows.after(rows.n_rows)
-        return self
+        return True
 
     def _catch_up(self) -> None:
         if queue := self._queue:
@@ -208,9 +259,17 @@ class OnlineEstimator(BaseEstimator):
     def _pause(self, stream: Rows | None, done: int) -> None:
         """Bring the estimator up to date with its learner."""
         self._reading = None
-        if stream:
+        if stream and done:
             self._before = stream.after(done)
-        if self.record_every and self._learner.n_rows % self.record_every == 0:
+        learner = self._learner
+        if learner.owed:
+            return
+        if stream and not learner.block_rows:
+            samples = learner.session.presented
+            if samples - self._shown_at >= max(SHOWN_SAMPLES, SHOWN_SHARE * samples):
+                self._note_shown()
+                self._shown_at = samples
+        if self.record_every and learner.n_rows % self.record_every == 0:
             self._record()
 
     def _hardware(self) -> Hardware | None:
@@ -236,6 +295,7 @@ class OnlineEstimator(BaseEstimator):
             )
         if self.backend != self._settings["backend"]:
             self._chip().move_to(self.backend)
+            self._measured = None
             if self._reading:
                 self._reading.readout.frozen.move_to(self.backend)
         self._settings = settings
@@ -243,6 +303,10 @@ class OnlineEstimator(BaseEstimator):
     def _check_names(self, X: ArrayLike) -> None:
         if type(X) is not np.ndarray or "feature_names_in_" in self.__dict__:
             validate_data(self, X, reset=False, skip_check_array=True, ensure_2d=False)
+
+    def _check_second_names(self, y: Any) -> None:
+        if self._second_names:
+            same_names(column_names(y), self._second_names, self.arrays[1], "it had in fit")
 
     def _check_channels(self, X: ArrayLike, n: int, view: int) -> None:
         if view == 0:
@@ -261,7 +325,9 @@ class OnlineEstimator(BaseEstimator):
     def _shown(self, data: ArrayLike, view: int = 0) -> Matrix:
         """One of the arrays, checked against the fitted network."""
         self._fitted()
-        data = self._second(data) if view else data
+        if view:
+            data = self._second(data)
+            self._check_second_names(data)
         self._check_channels(data, width(data, self.arrays[view], type(self).__name__), view)
         self._follow_settings()
         return self._matrix(data, view)
@@ -288,7 +354,8 @@ class OnlineEstimator(BaseEstimator):
 
     @property
     def n_skipped_(self) -> int:
-        return self._fitted().statistics.n_skipped
+        statistics = self._fitted().statistics
+        return statistics.n_glitches + len(statistics.skipped_parts())
 
     @property
     def n_restarts_(self) -> int:

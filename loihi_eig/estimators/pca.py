@@ -12,8 +12,6 @@ from loihi_eig.reference.arrays import Floats, inverse_root
 from loihi_eig.targets import Target, principal
 from loihi_eig.validation import check_rank
 
-RESOLVED = {"graded": "1e-4", "binary": "1/600"}  # of the largest variance, in 8 bits
-
 
 class PCA(EigenTask):
     """The directions of largest variance.
@@ -46,12 +44,11 @@ class PCA(EigenTask):
         return principal(X, k)
 
     def review(self, readout: Readout, n_rows: int) -> None:
-        if self.ordered and self.n_presentations == self.learning_rate == "auto":
-            n_found = int((~has_collapsed(readout.filters)).sum())
-            check_rank(len(readout.filters), n_found, "X", self._caveat())
-
-    def _caveat(self) -> str:
+        if not (self.ordered and self.n_presentations == self.learning_rate == "auto"):
+            return
+        is_found = ~has_collapsed(readout.filters)
         if self.weight_bits < 8 and self.backend != "reference":
-            return f" that weight_bits={self.weight_bits} can resolve (more bits may find more)"
-        share = RESOLVED["graded" if self.backend == "reference" else self.spikes]
-        return f" with over about {share} of the largest variance, which is what can be learned"
+            caveat = f" that weight_bits={self.weight_bits} can resolve (more bits may find more)"
+            check_rank(len(is_found), int(is_found.sum()), "X", caveat)
+        remedy = " If the channels are in different units, standardise them."
+        self._check_resolved(readout.target_variance * is_found, "X", "variance", remedy)

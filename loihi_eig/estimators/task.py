@@ -1,5 +1,6 @@
 """The base of every estimator. A task adds its samples, its layers, and what its outputs mean."""
 
+import copy
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, TypeVar
@@ -14,13 +15,15 @@ from loihi_eig.estimators.online import OnlineEstimator
 from loihi_eig.estimators.scoring import likelihood
 from loihi_eig.export import Exports
 from loihi_eig.inputs.matrices import Matrix, as_matrix, chosen, chunks
+from loihi_eig.inputs.memory import Memory
 from loihi_eig.inputs.samples import Kind, Parts, Rows, Samples, views
-from loihi_eig.inputs.statistics import BACKGROUND, COUNT, Statistics
-from loihi_eig.learning.answer import Answer, Reading
+from loihi_eig.inputs.statistics import BACKGROUND, Series, Statistics
+from loihi_eig.learning.answer import Answer, Reading, signs_of
 from loihi_eig.learning.host import usual_controllers
 from loihi_eig.learning.learner import Controller, Learner
 from loihi_eig.learning.readout import Readout
 from loihi_eig.learning.stopping import Agreement, Stopping
+from loihi_eig.learning.stream import Stream
 from loihi_eig.learning.training import Order, Shuffled, in_chunks, in_time_order
 from loihi_eig.processes.layer import Layer
 from loihi_eig.processes.network import Network
@@ -63,6 +66,14 @@ class Task(
         A number fixes η, the share of a filter that one row replaces.
     n_presentations : "auto" or int
         How many rows ``fit`` presents in all. "auto" stops when the weights have settled.
+    replay : "auto" or int
+        How many past rows ``partial_fit`` presents again for each new one. "auto" replays only a
+        stream that is not well mixed, and 0 presents each row once.
+    memory : "auto", "all" or int
+        How many of a stream's latest rows count. "auto" means those since its last abrupt and
+        lasting change.
+    skip_glitches : bool
+        Whether a lone row of over 50 times the usual size is left out, with a warning.
     record_every : int or None
         Keep ``components_`` in ``history_`` after every so many rows.
     random_state : int, RandomState or None
@@ -80,7 +91,7 @@ class Task(
     saturations_ : dict of int
         How often each population and projection met a limit, on fixed-point back ends.
     n_samples_seen_, n_skipped_, n_restarts_ : int
-        Rows presented; isolated huge rows left out; changes of the stream noticed.
+        Rows taken, without those replayed; glitches left out; times that learning began again.
     converged_ : bool
         Whether ``fit`` found the weights settled.
     """
@@ -89,6 +100,7 @@ class Task(
 
     eigenvalue_meaning: ClassVar[str] = "eigenvalue"  # in the report
     has_any_order: ClassVar[bool] = False  # its components are sources or parts, and not ranked
+    has_free_signs: ClassVar[bool] = False  # −y is as good an output as y, so fit picks the sign
     keeps_order: ClassVar[bool] = False  # fit passes over the rows as they stand
     # The exact answer, given k and what make_samples takes. It only judges the network.
     solve_exactly: ClassVar[Any] = None
@@ -197,6 +209,9 @@ class Task(
         check_count(k, views, self._view_names(len(views)))
         return k
 
+    def _series(self) -> Series | None:
+        return None
+
     def _new_learner(self, widths: tuple[int, ...], seed: int) -> Learner:
         example = self.make_samples(*(np.zeros((1, n)) for n in widths + widths[:1] * self.lags))
         network = Network(self.make_layers(example.views), example.kind is not Kind.PLAIN)
@@ -206,14 +221,20 @@ class Task(
                 f"{network.views}. Give it the views that make_layers is passed."
             )
         check_size(network, self._view_names(len(network.views)))
-        is_series = bool(self.lags) and example.kind is Kind.PAIRED
-        statistics = Statistics(network, float(self._settings.get("ridge", 0)), is_series)
+        ridge, kind = float(self._settings.get("ridge", 0)), example.kind
+        statistics = Statistics(network, ridge, self._series(), bool(self.skip_glitches))
         rate = None if self.learning_rate == "auto" else float(self.learning_rate)
-        hardware = self._hardware()
-        usual = usual_controllers(network, example.kind, bool(hardware), rate, seed)
-        return Learner(
-            network, example.kind, statistics, hardware, self.make_controllers(usual), seed
-        )
+        if self.keeps_order and self.replay not in ("auto", 0):
+            raise ValueError(
+                f"replay={self.replay} would shuffle the rows, and {type(self).__name__} learns "
+                "from their order. Use replay=0."
+            )
+        replay, hardware = 0 if self.keeps_order else self.replay, self._hardware()
+        stream = Stream(self.memory, is_series=bool(self.lags))
+        memory = Memory(kind, sum(network.views), stream.span, is_used=bool(replay))
+        usual = usual_controllers(network, kind, stream, replay, bool(hardware), rate, seed)
+        controllers = self.make_controllers(usual)
+        return Learner(network, kind, statistics, memory, hardware, controllers, seed)
 
     def _prepare_fit(
         self, rows: Rows, sample: Parts, rng: np.random.Generator
@@ -230,7 +251,7 @@ class Task(
             raise ValueError(f"{self.arrays[0]} varies in no direction. Give rows that differ.")
         if statistics.ridge or self.n_presentations != "auto":
             return
-        n_rows = int(statistics.total[BACKGROUND, COUNT, 0])
+        n_rows = int(statistics.counts[BACKGROUND])
         for view, is_free in zip(network.slices, network.scale_free, strict=True):
             if is_free and n_rows <= (n := np.count_nonzero(statistics.variance[BACKGROUND, view])):
                 first = "Set ridge, say to 0.1, or give" if "ridge" in self._settings else "Give"
@@ -242,18 +263,39 @@ class Task(
     # Reading out.
 
     def _reading_of(self, readout: Readout, may_sort: bool = True) -> Reading:
-        return Reading(readout, self.interpret(readout), may_sort)
+        return Reading(readout, self.interpret(readout), self._shown_filters, may_sort)
 
     def _conclude(self, rows: Rows) -> None:
-        learner, output = self._learner, self._learner.network.output
-        # One more pass gives exact variances. PCA's own are close, so it takes it only if cheap.
-        measures = output.scale_free[0] or learner.n_rows >= 4 * rows.n_rows
-        data = in_chunks(rows, learner.chunk_rows) if measures and output.is_linear else None
-        self._reading = self._reading_of(Readout(learner, data))
-        self.review(self._reading.readout, rows.n_rows)
+        """One more pass over the rows gives the outputs' exact moments."""
+        data = ((parts, 1.0) for parts in in_chunks(rows, self._learner.chunk_rows))
+        readout = Readout(self._learner, data)
+        self._choose_signs(readout)
+        self.review(readout, rows.n_rows)
+
+    def _choose_signs(self, readout: Readout) -> None:
+        if self.has_free_signs:
+            reading, signs = self._reading_of(readout), signs_of(readout.patterns)[:, None]
+            self._shown_filters = (signs * reading.filters)[reading.order]
+            for past in self._history:
+                past[: len(reading.kept)] *= signs[reading.kept][: len(past)]
+        self._reading = self._reading_of(readout)
+
+    def _note_shown(self) -> None:
+        if self.has_free_signs:
+            reading = self._reading_of(self._readout(self._learner))
+            self._shown_filters = reading.filters[reading.order]
 
     def _record(self) -> None:
-        self._history.append(self._reading_of(Readout(self._learner)).components)
+        self._history.append(self._reading_of(self._readout(self._learner)).components)
+
+    def _readout(self, learner: Learner) -> Readout:
+        """Between the checkpoints of a replayed stream, only the means move."""
+        moment = learner.n_replayed, learner.memory.n_rows
+        if not learner.is_remembered or self._measured is None or self._measured[0] != moment:
+            self._measured = moment, Readout(learner)
+        readout = copy.copy(self._measured[1])
+        readout.means = learner.statistics.mean
+        return readout
 
     def _history_rows(self) -> int:
         return len(self.eigenvalues_)
@@ -261,7 +303,7 @@ class Task(
     def _read(self) -> Reading:
         learner = self._fitted()
         if self._reading is None:
-            self._reading = self._reading_of(Readout(learner))
+            self._reading = self._reading_of(self._readout(learner))
         return self._reading
 
     def _viewed(self, matrix: Matrix, view: int) -> Iterator[Floats]:
@@ -316,6 +358,7 @@ class Task(
 
     def _exact(self, X: ArrayLike, y: Any = None, lengths: Any = None) -> Target:
         k, rows = self._n_features_out, self._rows(X, y, lengths)
+        self._check_second_names(y)
         for place, array in enumerate(rows.arrays):
             self._check_channels(X, array.shape[1], place)
         return self._judged(self.solve_exactly(k, *rows.chunk(EVERY)))

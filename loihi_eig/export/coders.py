@@ -75,9 +75,9 @@ class LearningCoder:
         encoder.backlog = NO_BACKLOG  # keeps the copies of a large row together
         inputs, factors, is_target, row_numbers = [], [], [], []
         for row in range(rows.n_rows):
-            parts = learner.admit(rows.parts(slice(row, row + 1)))[0]
+            parts = learner.admit(rows.parts(slice(row, row + 1)), learner.n_rows)
             learner.n_rows += 1
-            for samples, sources in encoder.samples(parts, session.form, counts=False):
+            for samples, sources in encoder.samples(parts, session.form):
                 gates = encoder.gates(sources)
                 coded = session.code.encode(samples, gates, session.randomness)
                 inputs.append(coded.inputs)

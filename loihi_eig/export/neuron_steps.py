@@ -29,6 +29,7 @@ ENDS = 0.1  # how often a value is 0, and how often it is at an end of its range
 
 CHOICES = {
     **dict.fromkeys(("ordered", "gated", "whitened", "regression", "spoke", "target"), (0, 1)),
+    "thresholded": (0, 1),
     "views": (1, 2),
     "floor": (0, -STATE_MAX),
     "input_shift": (0, 1),
@@ -46,6 +47,7 @@ RANGES = {
     "pulse": (1 - (1 << PULSE_BITS - 1), (1 << PULSE_BITS - 1) - 1),
     "output": (-(STATE_MAX // 2), STATE_MAX // 2),
     "activity": (0, ACTIVITY_LIMIT),
+    "knee": (0, STATE_MAX // COPIES_MAX),
     "background": (0, COPIES_MAX),
     "gate": (0, 4 * COPIES_MAX),
     "saturations": (0, 1000),

@@ -1,6 +1,5 @@
 """Turn the user's rows into the network's samples: centre, scale, and spread the large ones."""
 
-import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -8,22 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loihi_eig.inputs.samples import ABSENT, Parts
-from loihi_eig.inputs.statistics import (
-    BACKGROUND,
-    COUNT,
-    OUTLIER,
-    SPREAD_MAX,
-    SQUARES,
-    SUM,
-    USUAL,
-    Scaling,
-    Statistics,
-)
+from loihi_eig.inputs.statistics import BACKGROUND, SPREAD_MAX, Statistics
+from loihi_eig.inputs.sums import Block, Scaling, admit, size_of, survey
 from loihi_eig.processes.circuit import Integers
-from loihi_eig.processes.codes.graded import ZERO, SampleForm, emit, power_and_peak
+from loihi_eig.processes.codes.graded import SampleForm, emit, power_and_peak
 from loihi_eig.processes.emulator.jit import entry_point, inlined, vectorised
 from loihi_eig.processes.emulator.lanes import FLOAT, Array, Cell, Lanes, as_lanes
-from loihi_eig.processes.emulator.loops import blocks, stretches, when
+from loihi_eig.processes.emulator.loops import blocks, when
 from loihi_eig.processes.emulator.transport import copy
 from loihi_eig.processes.state import Tree, require
 from loihi_eig.reference.arrays import Floats
@@ -32,6 +22,7 @@ from loihi_eig.reference.arrays import Floats
 BACKLOG_SLOTS, SLOTS_A_PART = 256, 4
 SAMPLES_A_PART = SPREAD_MAX**2 + SLOTS_A_PART  # at most
 GROUP, COPIES, LEFT = range(3)
+UNCOUNTED = -1  # in the place of a part's number
 
 
 class Backlog(NamedTuple):
@@ -50,47 +41,34 @@ class Backlog(NamedTuple):
 NO_BACKLOG, NO_SIGNS = Backlog.empty(0), np.empty((0, 0))
 
 
-@vectorised
-def is_usual(row: Array, mean: Array, rarity: Array) -> Lanes:
-    size = Cell(ZERO)
-    for stretch in stretches(row.size):
-        sizes = Cell(ZERO.spread(stretch.width))
-        for j in stretch.blocks():
-            deviation = row[j] - mean[j]
-            sizes.value += deviation * deviation * rarity[j]
-        size.value += sizes.value.reduce("fadd")
-    return size.value <= 1
-
-
-@vectorised
-def tally(row: Array, mean: Array, sums: Array) -> None:
-    for j in blocks(row.size):
-        for line in range(0, j.width, 8):
-            row.prefetch(j.start + row.size.call("smax", 256) + line)
-        deviation = row[j] - mean[j]
-        sums[SUM][j] += deviation
-        sums[SQUARES][j] = deviation.call("fmuladd", deviation, sums[SQUARES][j])
-    sums[COUNT][0] += 1
-
-
-@inlined
-def admit(row: np.ndarray, group: int, scaling: Scaling, block: np.ndarray, counts: bool) -> bool:
-    """Whether the row is of a usual size. If it ``counts``, it joins the block's statistics."""
-    mean = scaling.mean[group]
-    if math.isnan(mean[0]):  # the group's first row: deviations from it keep a large offset exact
-        copy(mean, row)
-    usual = is_usual(row, mean, scaling.rarity[group])
-    if counts:
-        tally(row, mean, block[USUAL if usual else OUTLIER, group])
-    return usual
+@entry_point
+def drop_joined_glitches(
+    parts: Parts, raw: int, earlier: float, scaling: Scaling, before: np.ndarray
+) -> None:
+    """Leave out each part of a series that joins an outsized row. ``before`` is room for a row."""
+    mean, rarity = scaling.mean[raw], scaling.rarity[raw]
+    for i in range(len(parts.groups)):
+        if parts.groups[i] == 1 - raw:
+            row = parts.values[i ^ 1]
+            for j in range(len(row)):
+                before[j] = (parts.values[i, j] - row[j]) / earlier
+            if size_of(row, mean, rarity) > 1 or size_of(before, mean, rarity) > 1:
+                parts.groups[i] = ABSENT
 
 
 @entry_point
-def survey(parts: Parts, scaling: Scaling, block: np.ndarray) -> None:
-    """Gather statistics, and present nothing."""
-    for i in range(len(parts.groups)):
-        if parts.groups[i] != ABSENT:
-            admit(parts.values[i], parts.groups[i], scaling, block, True)
+def centre(
+    values: Floats,
+    groups: np.ndarray,
+    mean: Floats,
+    rarity: Floats,
+    centred: Floats,
+    is_usual: np.ndarray,
+) -> None:
+    for i, group in enumerate(groups):
+        is_usual[i] = group != ABSENT and size_of(values[i], mean[group], rarity[group]) <= 1
+        for j in range(values.shape[1]):
+            centred[i, j] = values[i, j] - mean[group, j] if is_usual[i] else 0
 
 
 @vectorised
@@ -135,8 +113,8 @@ def encode(
     signs: np.ndarray,
     start: int,
     scaling: Scaling,
-    block: np.ndarray,
-    counts: bool,
+    block: Block,
+    first_part: int,
     backlog: Backlog,
     unit: float,
     samples: np.ndarray,
@@ -153,7 +131,8 @@ def encode(
         if filled + SAMPLES_A_PART > len(samples):
             return i, filled
         row, group = parts.values[i], parts.groups[i]
-        if group == ABSENT or not admit(row, group, scaling, block, counts):
+        part = first_part + i if first_part >= 0 else UNCOUNTED
+        if group == ABSENT or not admit(row, group, part, scaling, block):
             continue
         standardise(row, scaling.mean[group], scaling.gain[group], sample)
         if len(signs):
@@ -186,17 +165,29 @@ class Encoder:
         # For each group, whether it counts in A and in B.
         self.roles = np.array([[1, 0], [0, 1]] if self.output.contrasted else [[1, 1]], np.int32)
 
+    def screened(self, parts: Parts) -> Parts:
+        statistics = self.statistics
+        if series := statistics.series:
+            parts = parts._replace(groups=parts.groups.copy())
+            room = np.empty(parts.values.shape[1])
+            drop_joined_glitches(parts, series.raw % 2, series.earlier, statistics.scaling, room)
+        return parts
+
+    def count(self, parts: Parts, first_part: int) -> None:
+        """Have the parts join the statistics, and make no samples."""
+        survey(self.screened(parts), first_part, self.statistics.scaling, self.statistics.block)
+
     def samples(
-        self, parts: Parts, form: SampleForm, counts: bool, is_plain: bool = False
+        self, parts: Parts, form: SampleForm, first_part: int = UNCOUNTED, is_plain: bool = False
     ) -> Iterator[tuple[np.ndarray, Integers]]:
         """The parts as samples, and their sources; usually in one batch.
 
-        If the rows ``count``, they join the statistics. ``plain`` samples have no ridge, and keep
-        the copies of a large row together.
+        Given the number of the first, they join the statistics. ``plain`` samples have no ridge,
+        and keep the copies of a large row together.
         """
-        (n_parts, n), statistics = parts.values.shape, self.statistics
+        (n_parts, n), statistics, parts = parts.values.shape, self.statistics, self.screened(parts)
         signs = self.rng.random((n_parts, n)) if statistics.ridge and not is_plain else NO_SIGNS
-        tallies = statistics.scaling, statistics.block, counts
+        tallies = statistics.scaling, statistics.block, first_part
         backlog, sample, done = NO_BACKLOG if is_plain else self.backlog, np.empty(n), 0
         while done < n_parts:
             room = n_parts + 2 * SAMPLES_A_PART
@@ -208,17 +199,29 @@ class Encoder:
             if filled:
                 yield samples[:filled], sources[:filled]
 
-    def background(self, parts: Parts) -> Floats:
-        """The plain samples that count in B, in floats."""
-        batches = self.samples(parts, SampleForm(), counts=False, is_plain=True)
-        kept = [samples[self.gates(sources)[:, BACKGROUND] > 0] for samples, sources in batches]
+    def centred(self, parts: Parts) -> tuple[Floats, Integers]:
+        """The parts less their means, and whether each counts in A and in B. No glitch counts."""
+        (values, groups), scaling = self.screened(parts), self.statistics.scaling
+        centred, is_usual = np.empty_like(values), np.empty(len(values), bool)
+        centre(values, groups, scaling.mean, scaling.rarity, centred, is_usual)
+        return centred, self.roles[groups] * is_usual[:, None]
+
+    def yardstick(self, parts: Parts) -> Floats:
+        """The plain samples by which filters are compared: those of B, or a series' own rows."""
+        series = self.statistics.series
+        return self.plain(parts, series.raw if series else BACKGROUND)
+
+    def plain(self, parts: Parts, role: int) -> Floats:
+        """The samples that count in A (the target's role) or in B, with no ridge."""
+        batches = self.samples(parts, SampleForm(), is_plain=True)
+        kept = [samples[self.gates(sources)[:, role] > 0] for samples, sources in batches]
         return np.vstack([parts.values[:0], *kept])
 
     def gates(self, sources: Integers) -> Integers:
         """Whether each sample counts in A, and its weight in B."""
         gates = self.roles.take(sources[:, GROUP], axis=0)
-        if self.output.is_norm_weighted:  # the norm of a copy is that much smaller than the row's
-            gates[:, BACKGROUND] = sources[:, COPIES]
+        if self.output.gate_of_copies:
+            gates[:, BACKGROUND] = self.output.gate_of_copies(sources[:, COPIES])
         return gates
 
     def describe(self) -> list[str]:

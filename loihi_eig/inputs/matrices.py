@@ -43,6 +43,12 @@ def as_view(data: ArrayLike) -> ArrayLike:
     return (values if hasattr(values, "reshape") else np.asarray(values)).reshape(-1, 1)
 
 
+def column_names(data: Any) -> list[str] | None:
+    """As in scikit-learn, only a table whose labels are all text has names."""
+    names = list(getattr(data, "columns", ()))
+    return names if names and all(isinstance(name, str) for name in names) else None
+
+
 def unmasked(data: np.ndarray) -> np.ndarray:
     return np.ma.filled(data.astype(float), np.nan) if np.ma.is_masked(data) else data
 

@@ -25,6 +25,10 @@ class Kind(Enum):
     PAIRED = "each row has one part for A and one for B"
     LABELLED = "each row counts in A or in B"
 
+    @property
+    def n_parts(self) -> int:
+        return 2 if self is Kind.PAIRED else 1
+
 
 class Samples(NamedTuple):
     """What a task makes of some rows. ``views``, ``pairs`` and ``labelled`` build it."""

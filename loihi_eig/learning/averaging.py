@@ -9,6 +9,7 @@ from loihi_eig.learning.learner import Controller, Learner
 from loihi_eig.learning.totals import Totals, Window, joined
 from loihi_eig.processes.circuit import READ_EVERY
 from loihi_eig.processes.layer import Values
+from loihi_eig.processes.layers.similarity import STEEP
 from loihi_eig.processes.state import Tree
 from loihi_eig.reference.arrays import inverse_root
 
@@ -22,13 +23,16 @@ class Averaging(Controller):
     def review(self, learner: Learner, block: Totals) -> None:
         if learner.is_whitening:
             self.window.clear()
-        self.window.add(block)
+        self.window.add(block, learner.horizon)
 
     def plan(self, learner: Learner) -> None:
         """Have the outputs' moments measured with the last block's mean filters, where needed."""
         network, stretches = learner.network, self.window.stretches
         output, has_mean = network.output, bool(stretches and stretches[-1].reads)
         is_biased = network.scale_free[0] and learner.is_stream and output.is_linear
+        is_biased = is_biased and not learner.is_remembered  # which the read-out measures anew
+        if has_mean and output.is_ordered and output.is_linear:  # rounding swamps a weak output
+            is_biased |= stretches[-1].variance.min() < STEEP * stretches[-1].variance.max()
         if not (output.is_measured or is_biased) or learner.is_whitening:
             return
         if not (has_mean or (output.is_binary and learner.age)):

@@ -47,7 +47,7 @@ class RateCoding(Controller):
         network = learner.network
         if not network.scale_free[0] or learner.statistics.ridge >= VARIANCE_MIN:
             return
-        samples = learner.encoder.background(sample)
+        samples = learner.encoder.yardstick(sample)
         for view in network.slices:
             if (variance := least_variance(samples[:, view])) < VARIANCE_MIN:
                 raise ValueError(
@@ -100,10 +100,10 @@ class Thinning(Controller):
     def __init__(self, seed: int) -> None:
         self.rng, self.group_rows = np.random.default_rng([seed, 1]), np.full(2, PRIOR_ROWS)
 
-    def admit(self, learner: Learner, parts: Parts) -> tuple[Parts, int]:
+    def admit(self, parts: Parts) -> Parts:
         self.group_rows += np.bincount(parts.groups, minlength=2)
         is_kept = self.rng.random(len(parts.groups)) < self.kept_shares[parts.groups]
-        return parts._replace(groups=np.where(is_kept, parts.groups, ABSENT).astype(np.int8)), 0
+        return parts._replace(groups=np.where(is_kept, parts.groups, ABSENT).astype(np.int8))
 
     def plan(self, learner: Learner) -> None:
         self.kept_shares = IMBALANCE_MAX * self.group_rows.min() / self.group_rows

@@ -9,7 +9,8 @@ from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 
-from loihi_eig.inputs.encoder import Encoder
+from loihi_eig.inputs.encoder import UNCOUNTED, Encoder
+from loihi_eig.inputs.memory import Memory
 from loihi_eig.inputs.samples import Kind, Parts, taking_turns
 from loihi_eig.inputs.statistics import Statistics
 from loihi_eig.learning import moments
@@ -34,7 +35,11 @@ Chosen = TypeVar("Chosen", bound="Controller")
 
 
 class Controller:
-    """One job of the host. At a checkpoint all controllers ``review``, and then all ``plan``."""
+    """One job of the host.
+
+    At a checkpoint all controllers ``review`` if the network has run. They all ``take_stock`` if
+    new rows of a stream have come, and then they all ``plan``.
+    """
 
     name: ClassVar[str]  # of its state, in a file
 
@@ -44,12 +49,19 @@ class Controller:
     def inspect(self, learner: "Learner", sample: Parts) -> None:
         """``fit`` has surveyed its rows, and may still refuse them."""
 
-    def admit(self, learner: "Learner", parts: Parts) -> tuple[Parts, int]:
-        """What to present for these rows, and how many of them it has held back."""
-        return parts, 0
+    def rows_to_present(self, learner: "Learner", parts: Parts) -> int:
+        """How many of these new parts of a stream, from the first, go straight to the network."""
+        return len(parts.groups)
+
+    def admit(self, parts: Parts) -> Parts:
+        """The parts to present, in the place of these labelled ones."""
+        return parts
 
     def watch(self, samples: np.ndarray) -> None:
         """These samples have just been presented."""
+
+    def take_stock(self, learner: "Learner") -> None:
+        """A block of a stream's rows has come."""
 
     def review(self, learner: "Learner", block: Totals) -> None:
         """A block has ended."""
@@ -89,6 +101,7 @@ class Learner:
         network: Network,
         kind: Kind,
         statistics: Statistics,
+        memory: Memory,
         hardware: Hardware | None,
         controllers: Sequence[Controller],
         seed: int,
@@ -105,7 +118,10 @@ class Learner:
         work = output.size * (n + output.size * output.delay)
         self.chunk_rows = max(16, min(CHUNK_VALUES // n, CHUNK_WORK // work))
         self.is_stream = True  # otherwise the rows are shuffled, and their statistics are known
-        self.n_rows = self.n_restarts = 0
+        self.memory, self.owed = memory, 0  # the draws from it that come before the next row
+        self.n_rows = self.n_replayed = self.n_restarts = 0
+        self.is_remembered = False  # the memory stands for all rows that count, and is replayed
+        self.horizon = np.inf  # how many of the latest presentations may count
         self.begin(with_first_weights=True)
         self.open_block()
 
@@ -132,8 +148,17 @@ class Learner:
         for controller in self.controllers:
             controller.begin(self)
 
+    def restart(self, has_diverged: bool = False) -> None:
+        """Whitening layers have fitted the old input, so they and all behind them start afresh."""
+        self.n_restarts += 1
+        self.begin(with_first_weights=has_diverged or self.network.scale_free[0])
+
+    def stop_replaying(self) -> None:
+        self.controllers = [each for each in self.controllers if each.name != "replay"]
+        self.owed, self.is_remembered = 0, False
+
     def values(self, layer: Layer) -> Values:
-        """At a checkpoint: a layer's weights and variables, as the next block will find them."""
+        """Only at a checkpoint: a layer's weights and variables, as the next block finds them."""
         if layer.name not in self.known:
             self.known[layer.name] = {} if self.is_fresh else self.session.read(layer)
         return self.known[layer.name] | self.written.get(layer.name, {})
@@ -154,11 +179,11 @@ class Learner:
             rows = min(max(FIRST_BLOCK, 3 * self.age), YOUNG_BLOCK)
         limits = [controller.block_rows(self) for controller in self.controllers]
         limits += [self.network.output.block_rows, STREAM_BLOCK_MAX if self.is_stream else rows]
+        limits.append(self.owed or rows)
         self.block_rows, self.rows_to_checkpoint = 0, max(int(min(rows, *limits)), 1)
 
     def know(self, sample: Parts) -> None:
         """Take the surveyed statistics as final, for rows that now come shuffled."""
-        self.statistics.close_block(may_forget=False)
         self.statistics.rescale()
         self.statistics.set_ridge()
         self.is_stream = False
@@ -167,22 +192,48 @@ class Learner:
         self.begin(with_first_weights=True)
         self.open_block()
 
-    def admit(self, parts: Parts) -> tuple[Parts, int]:
-        """The parts in the order to present them, and how many rows were held back."""
+    def admit(self, parts: Parts, first_row: int) -> Parts:
+        """The parts to present, in their order."""
         if self.kind is Kind.PAIRED:
-            parts = taking_turns(parts, self.n_rows)
-        n_held = 0
+            parts = taking_turns(parts, first_row)
         for controller in self.controllers if self.kind is Kind.LABELLED else ():
-            parts, held = controller.admit(self, parts)
-            n_held += held
-        return parts, n_held
+            parts = controller.admit(parts)
+        return parts
 
     def learn(self, parts: Parts, n_rows: int) -> None:
-        """Present the parts of ``n_rows`` rows, which must not run past the checkpoint."""
-        (parts, n_held), encoder, session = self.admit(parts), self.encoder, self.session
-        if self.is_stream and self.statistics.is_opening:
-            self.statistics.keep_opening(*parts)
-        for samples, sources in encoder.samples(parts, session.form, self.is_stream):
+        """Take the parts of ``n_rows`` rows, which must not run past the checkpoint."""
+        first_part, shown = UNCOUNTED, len(parts.groups)
+        if self.is_stream:
+            first_part = self.n_rows * self.kind.n_parts
+            if self.statistics.is_opening:
+                self.statistics.keep_opening(parts, first_part)
+            shown = min(controller.rows_to_present(self, parts) for controller in self.controllers)
+        if shown:
+            head = Parts(parts.values[:shown], parts.groups[:shown])
+            self.present(self.admit(head, self.n_rows), first_part)
+            if self.is_stream:
+                self.memory.add(head, self.n_rows)
+        if shown < len(parts.groups):
+            rest = Parts(parts.values[shown:], parts.groups[shown:])
+            self.encoder.count(rest, first_part + shown)
+            self.memory.wait(rest)
+        self.n_rows += n_rows
+        self.rows_to_checkpoint -= n_rows
+        if not self.rows_to_checkpoint:
+            self.checkpoint(has_new_rows=self.is_stream)
+
+    def replay(self, n_rows: int) -> None:
+        """Present so many of the rows that are owed, and none past the checkpoint."""
+        self.present(self.admit(self.memory.draw(n_rows), self.n_replayed), UNCOUNTED)
+        self.n_replayed += n_rows
+        self.owed -= n_rows
+        self.rows_to_checkpoint -= n_rows
+        if not self.rows_to_checkpoint:
+            self.checkpoint(has_new_rows=False)
+
+    def present(self, parts: Parts, first_part: int) -> None:
+        encoder, session = self.encoder, self.session
+        for samples, sources in encoder.samples(parts, session.form, first_part):
             signals, filters = session.run(samples, encoder.gates(sources)), self.measuring_filters
             moments.gather(self.moments, signals, samples, sources, encoder.roles, filters is None)
             if filters is not None:
@@ -191,19 +242,20 @@ class Learner:
                 )
             for controller in self.controllers:
                 controller.watch(samples)
-        self.n_rows += n_rows
-        self.age += n_rows - n_held
-        self.block_rows += n_rows - n_held
-        self.rows_to_checkpoint -= n_rows - n_held
-        if not self.rows_to_checkpoint:
-            self.checkpoint()
+        self.age += len(parts.groups) // self.kind.n_parts
+        self.block_rows += len(parts.groups) // self.kind.n_parts
 
-    def checkpoint(self) -> None:
-        block = self.block()
-        self.learning_time += float(block.learning_time.mean())
-        for controller in self.controllers:
-            if self.age:  # a controller may have begun learning again
-                controller.review(self, block)
+    def checkpoint(self, has_new_rows: bool) -> None:
+        if self.block_rows:
+            block = self.block()
+            self.learning_time += float(block.learning_time.mean())
+            for controller in self.controllers:
+                if self.age:  # a controller may have begun learning again
+                    controller.review(self, block)
+        if has_new_rows:
+            self.memory.let_in(self.n_rows, self.statistics.scaling.mean, self.statistics.variance)
+            for controller in self.controllers:
+                controller.take_stock(self)
         self.open_block()
 
     def block(self) -> Totals:
@@ -245,7 +297,11 @@ class Learner:
     def state(self) -> Tree:
         return {
             "rows": self.n_rows,
+            "replayed": self.n_replayed,
             "restarts": self.n_restarts,
+            "owed": self.owed,
+            "is_remembered": self.is_remembered,
+            "horizon": min(self.horizon, 2.0**62),
             "age": self.age,
             "learning_time": self.learning_time,
             "block_rows": self.block_rows,
@@ -260,12 +316,19 @@ class Learner:
         }
 
     def restore(self, saved: Mapping[str, Any]) -> None:
-        """Take up a saved state, in a learner that has just been made with the same settings."""
+        """Take up a saved state, in a learner that has just been made with the same settings.
+
+        Its memory, if that was saved too, has been restored.
+        """
         state = conformed(saved, self.state(), "learner")
         self.n_rows, self.n_restarts, self.age = state["rows"], state["restarts"], state["age"]
         self.learning_time, self.block_rows = state["learning_time"], state["block_rows"]
         self.rows_to_checkpoint = state["rows_to_checkpoint"]
-        require(self.rows_to_checkpoint >= 1, "rows_to_checkpoint")
+        self.n_replayed, self.horizon = state["replayed"], state["horizon"]
+        self.owed = state["owed"] * self.memory.is_ready
+        self.is_remembered = state["is_remembered"] and self.memory.is_ready
+        is_in_step = 1 <= self.rows_to_checkpoint <= (self.owed or np.inf)
+        require(is_in_step, "rows_to_checkpoint")
         self.first[self.network.output.name] = state["first"]
         self.moments, self.measured = Moments(**state["moments"]), Moments(**state["measured"])
         if (filters := state["measuring_filters"]) is not None:

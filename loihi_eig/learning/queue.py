@@ -6,7 +6,7 @@ small calls are joined, until the queue is full or the model is read.
 
 import numpy as np
 
-from loihi_eig.inputs.samples import Parts, Rows
+from loihi_eig.inputs.samples import Parts
 
 CALL_ROWS_MAX, QUEUE_ROWS_MAX = 16, 256
 
@@ -16,10 +16,10 @@ class Queue:
         self.waiting: list[Parts] = []
         self.n_rows = 0
 
-    def add(self, rows: Rows) -> None:
-        values, groups = rows.parts(slice(0, rows.n_rows))
+    def add(self, parts: Parts, n_rows: int) -> None:
+        values, groups = parts
         self.waiting.append(Parts(values.copy(), groups.copy()))  # the user may fill them anew
-        self.n_rows += rows.n_rows
+        self.n_rows += n_rows
 
     def parts(self) -> Parts:
         return Parts(*map(np.concatenate, zip(*self.waiting, strict=True)))

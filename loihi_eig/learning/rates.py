@@ -13,7 +13,7 @@ from loihi_eig.processes.state import Tree
 from loihi_eig.reference.arrays import Floats
 
 JITTER = 0.1
-PATIENCE_GROWTH, PATIENCE_MAX = 1.4, 32.0
+SWING_LOAD = 2.0  # large samples that follow each other upset the weights more than scattered ones
 RECENT = 0.8 * BLOCK_GROWTH  # of the run: the past that the levels remember
 
 
@@ -32,25 +32,17 @@ class Rates(Controller):
     name = "rates"
 
     def __init__(self, fixed: float | None) -> None:
-        self.fixed = fixed
+        self.fixed, self.caution = fixed, 1.0
 
     def begin(self, learner: Learner) -> None:
         self.levels = learner.network.output.first_levels()
         self.falling_since = 0  # the learner's age
         self.input_gain = 0.0  # that the levels were measured at
 
-    @property
-    def is_patient(self) -> bool:
-        """Whether the rates have had to slow down more than once."""
-        return self.levels.patience > PATIENCE_GROWTH
-
-    def slow_down(self, factor: float = PATIENCE_GROWTH) -> None:
-        self.levels.patience = min(self.levels.patience * factor, PATIENCE_MAX)
-
     def review(self, learner: Learner, block: Totals) -> None:
         if block.counts[moments.N_SAMPLES] and learner.statistics.target_gain:
             seen = learner.moments.observed(learner.session.signal_unit)
-            share = min(1.0, block.rows / (RECENT * learner.age))
+            share = min(1.0, block.rows / min(RECENT * learner.age, learner.horizon))
             learner.network.output.track(self.levels, seen, share)
         if learner.is_whitening:
             self.falling_since = learner.age
@@ -62,13 +54,18 @@ class Rates(Controller):
         # An ordered neuron's gain g falls as its output's variance rises, and so its g y does.
         levels.peaks *= np.array([[stretch], [1 / stretch if output.is_ordered else stretch]])
         levels.variance = levels.variance * stretch**2
-        levels.age, levels.is_whitening = learner.age - self.falling_since, learner.is_whitening
+        self.falling_since = min(self.falling_since, learner.age)
+        levels.age = int(min(learner.age - self.falling_since, learner.horizon))
+        levels.is_whitening, levels.caution = learner.is_whitening, self.caution
 
         values = learner.values(output)
         every = hardware.update_every if hardware and not output.is_binary else 1
-        rate = (
-            self.fixed or rate_law(output.load(levels, values), levels.age, every) / levels.patience
-        )
+        load, series = output.load(levels, values), learner.statistics.series
+        if (
+            series and series.swing_rows and learner.is_stream and not learner.owed
+        ):  # a swing acts as one large update
+            load = load._replace(least=np.maximum(SWING_LOAD * load.least, series.swing_rows))
+        rate = self.fixed or rate_law(load, levels.age, every) / self.caution
         settings = output.settings(levels, np.full(output.size, rate), values)
         learner.settings[output.name] |= settings
         learner.rewrite(output, output.retuned(values, settings, stretch**2))
@@ -84,7 +81,7 @@ class Rates(Controller):
             "peaks": self.levels.peaks,
             "tails": self.levels.tails,
             "power": self.levels.power,
-            "patience": self.levels.patience,
+            "caution": self.caution,
             "falling_since": self.falling_since,
             "input_gain": self.input_gain,
         }
@@ -97,5 +94,5 @@ class Rates(Controller):
             state["gain"],
         )
         levels.peaks, levels.tails = state["peaks"], state["tails"]
-        levels.power, levels.patience = state["power"], state["patience"]
+        levels.power, self.caution = state["power"], state["caution"]
         self.falling_since, self.input_gain = state["falling_since"], state["input_gain"]

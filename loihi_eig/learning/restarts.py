@@ -1,79 +1,71 @@
-"""Notice when a stream has changed or a network has diverged, and begin learning again."""
+"""Begin learning again when the network has diverged, or shows that its stream has changed."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from loihi_eig.learning.learner import STREAM_BLOCK_MAX, YOUNG_ROWS, Controller, Learner
+from loihi_eig.learning.learner import YOUNG_ROWS, Controller, Learner
 from loihi_eig.learning.rates import Rates
+from loihi_eig.learning.stream import Stream
+from loihi_eig.learning.timeline import lasts
 from loihi_eig.learning.totals import Totals
 from loihi_eig.learning.whitening import WhiteningSchedule
 from loihi_eig.processes.state import Tree
 from loihi_eig.reference.arrays import Floats
 
 READS_MIN = 4  # a block with fewer is too noisy to show a change
-RUNAWAY_PATIENCE_MAX = 8.0
+CAUTION_MAX = 8.0
 BLOCKS_TO_CALIBRATE = 4
-BLOCKS_TO_CONFIRM = 2  # a burst passes; a change stays
 SURPRISE = 25.0  # times the usual squared deviation
 LEAST_CHANGE = 0.01  # squared: a tenth of a filter, or of an eigenvalue
 MEMORY = 0.25
-RESTLESS = 0.02  # squared deviation of a filter from one block to the next
 
 
 class ChangeDetector:
     """Compares each block with the blocks before it, allowing for how much those differed.
 
-    After a change either the filters move, or they stay and their eigenvalues drop.
+    A change may leave each channel's mean and variance as they were. Then either the filters move,
+    or they stay and their eigenvalues drop.
     """
 
     def __init__(self, filters: Floats) -> None:
-        self.n_blocks = self.n_surprises = 0
+        self.n_blocks = self.surprising_rows = 0
         self.filters, self.eigenvalues = np.zeros_like(filters), np.zeros(len(filters))
-        self.usual, self.move = np.zeros(2), np.zeros_like(filters)
-        # Whether the filters swing to and fro with the stream, as they do with speech.
-        self.is_restless = False
+        self.usual = np.zeros(2)
 
-    def has_changed(self, filters: Floats, eigenvalues: Floats) -> bool:
+    def add(self, filters: Floats, eigenvalues: Floats, rows: int) -> None:
         filters = filters / np.sqrt((filters**2).sum(axis=1, keepdims=True) + 1e-30)
         if not self.n_blocks:
             self.filters, self.eigenvalues = filters, eigenvalues
         gain = (eigenvalues - self.eigenvalues) / (eigenvalues + self.eigenvalues + 1e-30) * 2
-        move = filters - self.filters
-        deviations = np.array([(move**2).sum(), gain @ gain]) / len(gain)
-        self.is_restless = deviations[0] > RESTLESS and (move * self.move).sum() < 0
-        self.move = move
+        deviations = np.array([((filters - self.filters) ** 2).sum(), gain @ gain]) / len(gain)
         surprises = deviations > np.maximum(SURPRISE * self.usual, LEAST_CHANGE)
         surprises[1] &= gain.sum() < 0  # eigenvalues that rise are learning itself
         if self.n_blocks > BLOCKS_TO_CALIBRATE and surprises.any():
-            self.n_surprises += 1
-            return self.n_surprises >= BLOCKS_TO_CONFIRM
-        self.n_blocks, self.n_surprises = self.n_blocks + 1, 0
+            self.surprising_rows += rows
+            return
+        self.n_blocks, self.surprising_rows = self.n_blocks + 1, 0
         self.usual += MEMORY * (deviations - self.usual)
         self.filters = self.filters + 2 * MEMORY * (filters - self.filters)
         self.eigenvalues = self.eigenvalues + 2 * MEMORY * (eigenvalues - self.eigenvalues)
-        return False
 
     def state(self) -> Tree:
         return {
             "blocks": self.n_blocks,
-            "surprises": self.n_surprises,
+            "surprising_rows": self.surprising_rows,
             "filters": self.filters,
             "eigenvalues": self.eigenvalues,
             "usual": self.usual,
-            "move": self.move,
         }
 
     def restore(self, state: Mapping[str, Any]) -> None:
-        self.n_blocks, self.n_surprises = state["blocks"], state["surprises"]
+        self.n_blocks, self.surprising_rows = state["blocks"], state["surprising_rows"]
         self.filters, self.eigenvalues = state["filters"], state["eigenvalues"]
-        self.usual, self.move = state["usual"], state["move"]
+        self.usual = state["usual"]
 
 
 class Restarts(Controller):
-    """It also keeps the channels' statistics up to date on a stream."""
-
     name = "restarts"
     extra_columns = 0  # of the landmarks
 
@@ -83,58 +75,30 @@ class Restarts(Controller):
 
     def review(self, learner: Learner, block: Totals) -> None:
         rates, whitening = learner.find(Rates), learner.find(WhiteningSchedule)
-        has_diverged = learner.has_diverged(block) or whitening.has_run_away(learner)
-        has_changed = learner.is_stream and self.stream_has_changed(learner, block, has_diverged)
-        is_hopeless = learner.age <= YOUNG_ROWS and not np.isfinite(block.moments).all()
-        if rates.fixed and is_hopeless and not has_changed:
-            raise ValueError(
-                f"The weights diverged at learning_rate={rates.fixed:g}. Use 'auto', or less."
-            )
-        is_whitened = learner.network.scale_free[0]
-        # Whitening layers that learned fast from a slow stream have fitted only a stretch of it.
-        was_hasty = is_whitened and rates.is_patient and not whitening.slowdowns
-        if not (has_changed or has_diverged or was_hasty):
-            return
-        # A network that diverges after it has worked is meeting another stream.
-        needs_care = was_hasty or (has_diverged and learner.is_whitening)
-        whitening.slowdowns = whitening.slowdowns + 1 if needs_care else 0
-        if has_diverged and learner.is_stream:
-            learner.statistics.forget()
-        if has_changed:  # copies that still wait were cut to the old scale
-            learner.encoder.backlog.sources[:] = 0
-        patience = rates.levels.patience
-        learner.n_restarts += 1
-        learner.begin(with_first_weights=is_whitened or has_diverged)
-        if has_diverged and not learner.network.output.is_ordered:  # or it would end the same way
-            rates.slow_down(min(2 * patience, RUNAWAY_PATIENCE_MAX))
+        if learner.has_diverged(block) or whitening.has_run_away(learner):
+            if rates.fixed and learner.age <= YOUNG_ROWS and not np.isfinite(block.moments).all():
+                raise ValueError(
+                    f"The weights diverged at learning_rate={rates.fixed:g}. Use 'auto', or less."
+                )
+            # On a stream, a network that diverges after it has worked is meeting other rows.
+            needs_care = learner.is_whitening or not learner.is_stream
+            whitening.slowdowns = whitening.slowdowns + 1 if needs_care else 0
+            if not learner.network.output.is_ordered:  # or it would end the same way
+                rates.caution = min(2 * rates.caution, CAUTION_MAX)
+            learner.restart(has_diverged=True)
+        elif learner.is_stream and learner.network.output.averaged_share:
+            is_steady = not learner.is_whitening and block.reads >= READS_MIN
+            if is_steady and block.counts.all() and learner.find(Stream).is_mixed:
+                self.detector.add(*self.landmarks(learner, block), block.rows)
 
-    def stream_has_changed(self, learner: Learner, block: Totals, has_diverged: bool) -> bool:
-        statistics = learner.statistics
-        if statistics.close_block(may_forget=True):
-            return True
-        if learner.find(WhiteningSchedule).holds_scales and (share := statistics.outgrown_share()):
-            if share > 1 / 4:  # a few are sparse channels, which more rows will measure better
-                statistics.forget()
-            return True
-        is_steady = learner.network.output.averaged_share and not learner.is_whitening
-        if has_diverged or not is_steady or block.reads < READS_MIN or not block.counts.all():
-            return False
-        if self.detector.has_changed(*self.landmarks(learner, block)):
-            statistics.forget()
-            return True
-        if block.rows >= STREAM_BLOCK_MAX and self.detector.is_restless:
-            learner.find(Rates).slow_down()
-        return False
+    def take_stock(self, learner: Learner) -> None:
+        stream, rows = learner.find(Stream), self.detector.surprising_rows
+        if stream.memory == "auto" and lasts(rows, stream.timeline.rows - rows):
+            stream.start_at(learner, learner.n_rows - rows)
 
     def landmarks(self, learner: Learner, block: Totals) -> tuple[Floats, Floats]:
         """The filters and the eigenvalues that a change of the stream would move."""
         return learner.network.output.filters(block.weights), block.quotients(learner.network)
-
-    def plan(self, learner: Learner) -> None:
-        if learner.is_stream and learner.n_rows:
-            if not learner.find(WhiteningSchedule).holds_scales:
-                learner.statistics.rescale()
-            learner.statistics.set_ridge()
 
     def describe(self, learner: Learner) -> list[str]:
         job = "Began learning again when the stream changed, or the weights diverged."

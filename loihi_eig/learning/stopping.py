@@ -6,17 +6,18 @@ from numpy.typing import NDArray
 from loihi_eig.inputs.samples import Parts
 from loihi_eig.learning.averaging import Averaging
 from loihi_eig.learning.learner import Learner
-from loihi_eig.learning.totals import Totals
+from loihi_eig.learning.totals import Totals, Window
 from loihi_eig.processes.hardware import Hardware
-from loihi_eig.reference.arrays import Floats
+from loihi_eig.reference.arrays import Floats, inverse_root
 from loihi_eig.reference.metrics import row_cosines, subspace_error
 
 # fit gives up after so many rows, or rows times whitening synapses; but not within the first pass.
 PRESENTATIONS_MAX, WORK_MAX = 2**23, 4e11
 SUBSPACE_TOLERANCE = 2e-4  # the average of both halves is about four times closer than this
 ROW_TOLERANCE = 2e-3  # sin²
-SOURCE_TOLERANCE = 5e-4  # FOBI learns every direction, so only its rows can be wrong
 DISTINCT = 0.02  # rows whose eigenvalues are closer than this may turn into each other
+CONTRAST_TOLERANCE = 0.05  # of the sum of the outputs' contrasts
+GAUSSIAN_LOG_COSH = 0.374567
 LEARNING_TIME = 20.0  # Σ η in each half: rows that cannot have moved prove nothing by agreeing
 # Fewer updates a sample would only make a fit longer, if it had to end as close.
 SPARSE_SLACK = 6.0
@@ -80,41 +81,81 @@ class Agreement(Stopping):
 
     checks = 2
 
-    def __init__(self, learner: Learner, sample: Parts) -> None:
+    def __init__(
+        self, learner: Learner, sample: Parts, row_tolerance: float = ROW_TOLERANCE
+    ) -> None:
         super().__init__(learner)
-        self.slack = slack_for(learner.hardware)
+        self.slack, self.row_tolerance = slack_for(learner.hardware), row_tolerance
+        self.least_time = LEARNING_TIME
         if learner.network.scale_free[0]:
-            self.samples = learner.encoder.background(sample)
+            self.samples = learner.encoder.yardstick(sample)
+
+    @property
+    def window(self) -> Window:
+        return self.learner.find(Averaging).window
+
+    def filters(self, totals: Totals) -> Floats:
+        network = self.learner.network
+        return network.filters(self.learner.input_weights() | {network.output.name: totals.weights})
 
     def responses(self, totals: Totals) -> Floats:
         """Rows whose angles are the filters' angles in the metric of B."""
-        network = self.learner.network
-        filters = network.filters(
-            self.learner.input_weights() | {network.output.name: totals.weights}
-        )
+        network, filters = self.learner.network, self.filters(totals)
         if not network.scale_free[0]:
             return filters
         return np.hstack([filters[:, view] @ self.samples[:, view].T for view in network.slices])
 
+    def judged(self, totals: Totals) -> NDArray[np.bool_]:
+        return self.learner.network.output.live(totals.weights, totals.variance)
+
     def is_settled(self) -> bool:
-        learner, window = self.learner, self.learner.find(Averaging).window
-        if len(window.stretches) < 2:
+        learner = self.learner
+        if len(self.window.stretches) < 2:
             return False
-        (older, newer), output = window.halves(), learner.network.output
+        older, newer = self.window.halves()
         if any(controller.is_waiting(learner, newer) for controller in learner.controllers):
             return False
         if not (older.reads and newer.reads):
             return False
-        live = output.live(newer.weights, newer.variance)
-        if not live.any():
-            return True
-        if min(older.learning_time[live].min(), newer.learning_time[live].min()) < LEARNING_TIME:
+        time = np.minimum(older.learning_time, newer.learning_time)
+        if time.max() < LEARNING_TIME and newer.variance.any():
             return False
-        before, after = self.responses(older)[live], self.responses(newer)[live]
-        values = newer.quotients(learner.network)[live]
-        distinct = are_alike(values).sum(axis=1) == 1
-        turned = 1 - row_cosines(before, after)[distinct & output.is_ordered] ** 2
-        tolerance = SOURCE_TOLERANCE if output.is_norm_weighted else ROW_TOLERANCE
-        return subspace_error(before, after) < self.slack * SUBSPACE_TOLERANCE and bool(
-            (turned < self.slack * tolerance).all()
+        judged = self.judged(newer)
+        if not judged.any():
+            return True
+        return time[judged].min() >= self.least_time and self.agree(older, newer, judged)
+
+    def agree(
+        self, older: Totals, newer: Totals, judged: NDArray[np.bool_], slack: float = 1
+    ) -> bool:
+        network, slack = self.learner.network, slack * self.slack
+        before, after = self.responses(older)[judged], self.responses(newer)[judged]
+        is_distinct = are_alike(newer.quotients(network)[judged]).sum(axis=1) == 1
+        turned = 1 - row_cosines(before, after)[is_distinct & network.output.is_ordered] ** 2
+        return subspace_error(before, after) < slack * SUBSPACE_TOLERANCE and bool(
+            (turned < slack * self.row_tolerance).all()
         )
+
+
+class SourceAgreement(Agreement):
+    """Each row has come to rest, or the outputs have stopped becoming less Gaussian.
+
+    Rows that share a nearly Gaussian subspace can turn in it for ever.
+    """
+
+    def agree(
+        self, older: Totals, newer: Totals, judged: NDArray[np.bool_], slack: float = 1
+    ) -> bool:
+        before, after = self.responses(older)[judged], self.responses(newer)[judged]
+        if (1 - row_cosines(before, after) ** 2 < self.slack * self.row_tolerance).all():
+            return True
+        was, now = contrasts(before), contrasts(after)
+        return bool(np.abs(now - was).sum() < self.slack * CONTRAST_TOLERANCE * now.sum())
+
+
+def contrasts(outputs: Floats) -> Floats:
+    """How far each row is from Gaussian, by the mean of its log cosh."""
+    standard = outputs * inverse_root(np.mean(outputs**2, axis=1, keepdims=True))
+    return np.abs(
+        GAUSSIAN_LOG_COSH - np.mean(np.logaddexp(standard, -standard) - np.log(2), axis=1)
+    )

@@ -12,6 +12,7 @@ from loihi_eig.processes.state import Tree, conformed
 from loihi_eig.reference.arrays import Floats
 
 STRETCH_SHARE = 1 / 12  # of the run so far, which one stretch may cover
+STRETCHES_A_HORIZON = 9
 
 
 class Totals(NamedTuple):
@@ -37,7 +38,7 @@ class Totals(NamedTuple):
     def quotients(self, network: Network) -> Floats:
         """Each output's ``wᵀAw / wᵀBw``."""
         values = self.moments[moments.TARGET] / self.counts[moments.N_TARGET]
-        if not network.scale_free[0] or network.output.is_norm_weighted:
+        if not network.scale_free[0] or network.output.gate_of_copies:
             return values  # learning itself makes wᵀBw 1
         background = self.moments[moments.VIEW_X] + self.moments[moments.VIEW_Y]
         return values * self.counts[moments.N_BACKGROUND] / (background + 1e-300)
@@ -62,13 +63,16 @@ class Window:
         self.share, self.rows = share, 0
         self.stretches: list[Totals] = []
 
-    def add(self, totals: Totals) -> None:
+    def add(self, totals: Totals, horizon: float = np.inf) -> None:
+        """The window covers no more rows than ``horizon``."""
         self.rows += totals.rows
-        if self.stretches and self.stretches[-1].rows + totals.rows <= STRETCH_SHARE * self.rows:
+        longest = min(STRETCH_SHARE * self.rows, horizon / STRETCHES_A_HORIZON)
+        if self.stretches and self.stretches[-1].rows + totals.rows <= longest:
             totals = joined([self.stretches.pop(), totals])
         self.stretches.append(totals)
-        kept, share = sum(totals.rows for totals in self.stretches), max(self.share, STRETCH_SHARE)
-        while len(self.stretches) > 1 and kept - self.stretches[0].rows / 2 > share * self.rows:
+        kept = sum(totals.rows for totals in self.stretches)
+        most = min(max(self.share, STRETCH_SHARE) * self.rows, horizon)
+        while len(self.stretches) > 1 and kept - self.stretches[0].rows / 2 > most:
             kept -= self.stretches.pop(0).rows
 
     def clear(self) -> None:

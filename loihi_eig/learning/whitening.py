@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from scipy.linalg.lapack import dpotrf
 
+from loihi_eig.inputs.samples import Kind
 from loihi_eig.learning import moments
-from loihi_eig.learning.learner import Controller, Learner
+from loihi_eig.learning.learner import YOUNG_ROWS, Controller, Learner
 from loihi_eig.learning.totals import Totals
 from loihi_eig.processes.layers.inputs import Whitening
 from loihi_eig.processes.network import Network
@@ -38,6 +39,17 @@ class WhiteningSchedule(Controller):
     def begin(self, learner: Learner) -> None:
         self.rows, self.frozen_depths, self.n_readings = 0.0, 0, 0
         self.readings = {layer.name: np.zeros((layer.size, layer.size)) for layer in self.layers}
+
+    def thaw(self, learner: Learner) -> None:
+        """Have the layers learn again, from where they are. Blocks become short again too."""
+        self.begin(learner)
+        learner.age = min(learner.age, YOUNG_ROWS)
+
+    def duration(self, learner: Learner) -> float:
+        """The rows that it takes all layers to learn and freeze."""
+        depths = len({layer.depth for layer in self.layers})
+        rows_of_b = depths and depths * (GROWTH_TIME + 2 * AVERAGING_TIME) * self.rise_rows
+        return rows_of_b * (2 if learner.kind is Kind.LABELLED else 1)
 
     @property
     def learning(self) -> list[Whitening]:

@@ -135,14 +135,20 @@ def restored(kind: type, state: Tree) -> Any:
     model._start(tuple(state["widths"]), seed=0)
     model.n_features_in_, model.converged_ = model._widths[0], bool(state["converged"])
     learner = model._learner
+    if state.get("memory"):
+        learner.memory.restore(state["memory"])
     learner.restore(state["learner"])
     readout = Readout(learner)
     readout.restore(state["readout"], learner.hardware)
+    if (shown := state.get("shown_filters")) is not None:
+        model._shown_filters = conformed(shown, readout.filters, "shown_filters")
+    model._shown_at = conformed(state.get("shown_at", 0), 0, "shown_at")
     model._reading = model._reading_of(readout)
     model._before = conformed(state["before"], model._before, "before")
     model._history = [rows_like(rows, len(model.mean_), "history") for rows in state["history"]]
     if state["feature_names"] is not None:
         model.feature_names_in_ = np.array(state["feature_names"], object)
+    model._second_names = state.get("second_names")
     if state["output"]:
         model.set_output(**state["output"])
     return model.set_params(**parameters)

@@ -20,15 +20,16 @@ OWN_TASKS = "loihi_eig.estimators."  # the start of their modules' names
 class Saves:
     """The estimators' methods that save."""
 
-    def save(self, path: str | os.PathLike[str]) -> None:
+    def save(self, path: str | os.PathLike[str], rows: bool = False) -> None:
         """Write the fitted model to exactly ``path``, as an ``.npz`` that :func:`load` reads.
 
-        A file that is already there is replaced only once the new one is complete.
+        A file that is already there is replaced only once the new one is complete. The rows
+        that a stream has left in the model's memory are saved only with ``rows=True``.
         """
-        write(self, Path(path))
+        write(self, Path(path), rows=rows)
 
 
-def model_state(model: Any) -> Tree:
+def model_state(model: Any, with_rows: bool) -> Tree:
     """``settings`` are those that it learned with, whatever ``set_params`` has set since."""
     learner, names = model._fitted(), getattr(model, "feature_names_in_", None)
     return {
@@ -36,11 +37,15 @@ def model_state(model: Any) -> Tree:
         "settings": model._settings,
         "widths": model._widths,
         "feature_names": None if names is None else list(names),
+        "second_names": model._second_names,
         "output": getattr(model, "_sklearn_output_config", None),
         "converged": model.converged_,
+        "shown_filters": model._shown_filters,
+        "shown_at": model._shown_at,
         "history": model._history,
         "before": model._before,
         "learner": learner.state(),
+        "memory": learner.memory.state() if with_rows else None,
         "readout": model._read().readout.state(),
     }
 
@@ -56,12 +61,12 @@ def results(model: Any) -> dict[str, np.ndarray]:
     return arrays
 
 
-def write(model: Any, path: Path, notes: dict[str, Any] | None = None) -> None:
+def write(model: Any, path: Path, notes: dict[str, Any] | None = None, rows: bool = False) -> None:
     members: dict[str, Any] = {}
     manifest = {
         "release": version("loihi-eig"),
         "is_users_own": not type(model).__module__.startswith(OWN_TASKS),
-        "model": encoded(model_state(model), members),
+        "model": encoded(model_state(model, rows), members),
         "notes": notes or {},
     }
     members |= results(model)

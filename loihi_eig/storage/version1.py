@@ -11,9 +11,12 @@ from typing import Any
 
 import numpy as np
 
+from loihi_eig.inputs.sums import COUNT, MEAN, OUTSIZED, SQUARES, USUAL, sums_of
 from loihi_eig.processes.state import Tree
 from loihi_eig.storage import tree
 from loihi_eig.storage.version1_networks import READ_EVERY, network_of
+
+METHODS = {"ICA": "fobi", "SFA": "sum"}  # the only ones that there were
 
 
 def converted(root: Any, arrays: Mapping[str, np.ndarray]) -> Tree:
@@ -29,13 +32,19 @@ def converted(root: Any, arrays: Mapping[str, np.ndarray]) -> Tree:
         "rows_to_checkpoint": learner.rows_to_checkpoint,
         "session": network.session(),
     }
-    state["encoder"]["statistics"] = statistics(learner.statistics)
+    sums = state["encoder"]["statistics"] = statistics(learner.statistics)
+    n_parts = 2 if model.kind in ("SFA", "GeneralizedEig") else 1
+    state["controllers"]["stream"] = stream(learner, sums, n_parts)
+    if memory := held_back(learner):
+        state["controllers"]["stream"]["is_mixed"] = False
+        state["controllers"]["replay"] = {"is_on": True}
     names, last_row = getattr(model, "feature_names_in_", None), getattr(model, "_last_row", None)
     views, n_lags = list(learner.layout.views), int(model.kind == "SFA")
     second = {"ContrastivePCA": [1], "GeneralizedEig": views}.get(model.kind, [])
+    method = {"method": METHODS[model.kind]} if model.kind in METHODS else {}
     return {
-        "parameters": {name: getattr(model, name) for name in model._settings},
-        "settings": model._settings,
+        "parameters": {name: getattr(model, name) for name in model._settings} | method,
+        "settings": model._settings | method,
         "widths": views + second,
         "feature_names": names,
         "output": getattr(model, "_sklearn_output_config", None),
@@ -43,6 +52,7 @@ def converted(root: Any, arrays: Mapping[str, np.ndarray]) -> Tree:
         "history": model._history,
         "before": np.full((n_lags, views[0]), np.nan if last_row is None else last_row),
         "learner": state,
+        "memory": memory,
         "readout": readout,
     }
 
@@ -77,18 +87,55 @@ class Reader:
 
 
 def statistics(old: Any) -> Tree:
-    same = "total block variance target_gain opening is_opening faded_rows drifted_rows drift_limit"
-    state = {name: getattr(old, name) for name in f"{same} steady_variance rarity_max".split()}
+    """Fourth powers were not kept, so they are taken to be a Gaussian's."""
+    total, tallies = with_fourths(old.total), with_fourths(old.block)
+    total[:, MEAN] = sums_of(total, old.scaling.mean)[:, MEAN]
+    n_outsized, tallies[OUTSIZED] = int(tallies[OUTSIZED, :, COUNT, 0].sum()), 0
     scaling = dict(vars(old.scaling))
     if np.isinf(old.scaling.power_limit):  # STDP, whose large rows are now scaled down
         del scaling["power_limit"], scaling["channel_limit"]
-    return state | {"glitches": old.n_glitches, "scaling": scaling}
+    n_usual = tallies[USUAL, :, COUNT, 0].sum()
+    return {
+        "total": total,
+        "block": {"tallies": tallies},
+        "scaling": scaling,
+        "variance": old.variance,
+        "target_gain": old.target_gain,
+        "glitches": old.n_glitches + n_outsized * bool(n_outsized <= 2 + n_usual / 1000),
+        "opening": [np.column_stack([rows, np.arange(len(rows))]) for rows in old.opening],
+        "is_opening": old.is_opening,
+    }
+
+
+def with_fourths(sums: np.ndarray) -> np.ndarray:
+    fourths = 3 * sums[..., SQUARES:, :] ** 2 / np.maximum(sums[..., :1, :1], 1)
+    return np.concatenate([sums, fourths], axis=-2)
+
+
+def stream(learner: Any, statistics: Tree, n_parts: int) -> Tree:
+    """All rows before the present block make one stretch."""
+    total, tallies = statistics["total"], statistics["block"]["tallies"]
+    start = learner.n_rows - int(tallies[USUAL, :, COUNT, 0].sum()) // n_parts
+    rows = int(total[:, COUNT, 0].sum()) // n_parts
+    stretches = [np.array([part] if rows else [], np.int64) for part in (start, rows)]
+    return {"block_start": start, "stretches": [*stretches, [total][: bool(rows)]]}
+
+
+def held_back(learner: Any) -> Tree | None:
+    """The rows of a long run of one group, which had not been presented, as a memory."""
+    waiting = getattr(learner, "waiting", {})
+    waiting = waiting if isinstance(waiting, dict) else vars(waiting)
+    if (ring := waiting.get("ring")) is None:
+        return None
+    group, _, count, top = waiting["counters"]
+    rows = ring[(top - count + np.arange(count)) % len(ring)]
+    return {"rows": 0, "drawn": 0, "reservoirs": [], "waiting": [rows, np.full(count, group)]}
 
 
 def detector(old: Any) -> Tree:
-    state = {"blocks": old.n_blocks, "surprises": old.n_surprises, "usual": old.usual}
+    state = {"blocks": old.n_blocks, "usual": old.usual}
     if old.n_blocks:
-        state |= {"filters": old.filters, "eigenvalues": old.eigenvalues, "move": old.move}
+        state |= {"filters": old.filters, "eigenvalues": old.eigenvalues}
     return state
 
 
@@ -128,12 +175,10 @@ def eigen(learner: Any, network: Any, readout: Any, answer: Any) -> tuple[Tree, 
             **{name: getattr(schedule, name) for name in ("variance", "error", "peaks", "power")},
             "gain": getattr(schedule, "gain", np.ones_like(schedule.error)),
             "tails": getattr(learner.network, "tails", np.zeros_like(schedule.peaks)),
-            "patience": schedule.patience,
             "falling_since": learner.whitened_at,
             "input_gain": gain,
         },
         "formats": {"peak": getattr(learner.network, "input_peak", 0.0)},
-        "mixing": learner.waiting,
     }
     if hasattr(learner, "thinning_rng"):
         thinning = {"group_rows": learner.group_rows, "kept_shares": learner.kept_shares}

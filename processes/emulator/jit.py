@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 from llvmlite import ir
 from numba import types
@@ -18,6 +18,8 @@ from loihi_eig.processes.fixed_point import njit
 # population's step. Inlining lets the compiler hoist what a loop does not change.
 inlined = njit(_nrt=False, forceinline=True, no_cpython_wrapper=True, no_cfunc_wrapper=True)
 called = njit(_nrt=False, no_cpython_wrapper=True, no_cfunc_wrapper=True)
+
+Real = Annotated[Lanes, float]
 
 ENGINE_FILES = sorted(Path(__file__).parent.glob("*.py"))
 ENGINE_DIGEST = hashlib.sha256(b"".join(map(Path.read_bytes, ENGINE_FILES))).hexdigest()[:8]
@@ -79,8 +81,12 @@ def shared(function: Callable[..., None]) -> Callable[..., None]:
 
 
 def vectorised(function: Callable[..., Any]) -> Any:
-    """Let Numba call a function of ``Array``s and ``Lanes``, which returns an integer or None."""
-    result = types.none if function.__annotations__["return"] is None else types.int64
+    """Let Numba call a function of ``Array``s and ``Lanes``.
+
+    It returns None, a ``Real``, or ``Lanes`` that become an integer.
+    """
+    kinds = {None: types.none, Real: types.float64, Lanes: types.int64}
+    result = kinds[function.__annotations__["return"]]
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         def stand_in(kind: Any, value: Any) -> Array | Lanes:
@@ -93,7 +99,9 @@ def vectorised(function: Callable[..., Any]) -> Any:
 
         BUILDER.set(builder)
         returned = function(*map(stand_in, signature.args, arguments))
-        return context.get_dummy_value() if returned is None else returned.to(INT64).value
+        if returned is None:
+            return context.get_dummy_value()
+        return (returned if result is types.float64 else returned.to(INT64)).value
 
     @wraps(function)
     def result_type(*_kinds: Any) -> Any:

@@ -10,6 +10,7 @@ from loihi_eig.processes.circuit import Projection
 from loihi_eig.processes.codes.graded import ScaledCode
 from loihi_eig.processes.fixed_point import NEVER, OUTPUT_BITS
 from loihi_eig.processes.formats import Demand, Format
+from loihi_eig.processes.hardware import Hardware
 from loihi_eig.processes.layer import Layer, Settings, Values
 from loihi_eig.processes.neurons import principal, sparse
 from loihi_eig.processes.neurons.inputs import GATE_PHASE
@@ -91,6 +92,14 @@ def principal_circuit(
     return Port(POPULATION, layer.size, arrival + 1, steps=rounds)
 
 
+def forward_format(W: Floats, hardware: Hardware, is_whitened: bool) -> Format:
+    """Of a frozen W. Each neuron's own scale makes its largest weight the largest there is."""
+    precision = hardware.precision(WHITENED_UNIT if is_whitened else PLAIN_UNIT)
+    sizes = np.abs(W).max(axis=1, keepdims=True)
+    scales = precision.largest * 2.0**-precision.unit / np.where(sizes > 0, sizes, 1)
+    return Format("W", precision, scale=scales)
+
+
 @dataclass(frozen=True)
 class LinearMap(Layer):
     """The frozen form of a linear layer: ordered principal neurons that hold W and M."""
@@ -107,11 +116,9 @@ class LinearMap(Layer):
         return ordered_filters(weights["W"], weights["M"])
 
     def wire(self, wiring: Wiring, inputs: list[Port], weights: Values, settings: Settings) -> Port:
-        # Each neuron gets its own scale, so that its largest weight is the largest there is.
-        precision = wiring.hardware.precision(WHITENED_UNIT if self.is_whitened else PLAIN_UNIT)
-        sizes = np.abs(weights["W"]).max(axis=1, keepdims=True)
-        scales = precision.largest * 2.0**-precision.unit / np.where(sizes > 0, sizes, 1)
-        forward, ratios = Format("W", precision, scale=scales), scales / scales.T
+        forward = forward_format(weights["W"], wiring.hardware, self.is_whitened)
+        scales = np.asarray(forward.scale)
+        ratios = scales / scales.T
         demand = Demand(np.abs(weights["M"] * ratios).max(), 0, 0, 0, units=LATERAL_UNITS)
         lateral = Format("M", wiring.precision("lateral", demand), scale=ratios)
 

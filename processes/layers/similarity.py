@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 from loihi_eig.processes.circuit import Projection
 from loihi_eig.processes.fixed_point import OUTPUT_BITS
 from loihi_eig.processes.formats import Demand, Format, trace_shift
+from loihi_eig.processes.hardware import Hardware
 from loihi_eig.processes.layer import (
     GAUSSIAN_PEAK,
+    SILENT,
     Frozen,
     Layer,
     Levels,
@@ -23,6 +25,7 @@ from loihi_eig.processes.layer import (
 from loihi_eig.processes.layers.principal import (
     POPULATION,
     LinearMap,
+    forward_format,
     ordered_filters,
     ordered_rounds,
     principal_circuit,
@@ -32,7 +35,7 @@ from loihi_eig.processes.neurons.inputs import PULSE_BITS
 from loihi_eig.processes.plasticity import exponent_above
 from loihi_eig.processes.wiring import PEAK_MARGIN, Port, Wiring
 from loihi_eig.reference import network as reference
-from loihi_eig.reference.arrays import Floats
+from loihi_eig.reference.arrays import Floats, inverse_root
 
 SYMMETRIC_ROUNDS = 56  # what the longest epoch leaves room for
 GAIN_MAX = 2.0**13
@@ -43,12 +46,18 @@ SPARSE_ROOM = 1.5  # deviations of g y, for each sample that one update stands f
 COLLAPSED = 0.1  # the squared norm of a filter, which should be 1
 LATERAL_MAX = 12.0  # an ordered network's lateral weights cancel overlaps, which are below 1
 RUNAWAY_POWER = 64.0  # four times the most that a sample may have
+# Of E[y⁴]/E[y²], which is three times the variance for a Gaussian. One round of inhibition is less
+# stable than exact settling, and takes the first.
+TAILS_LOAD = 1.2, 0.7
+WEAK, STEEP = 1e-2, 2e-3  # of the strongest output's variance. Below the second, rounding swamps it
 ERROR_MIN = 0.03
 SYMMETRIC_LOAD = 2.0  # a full M's own jitter upsets the settling
-FOBI_LOAD, FOBI_ERROR_CHANGE = 30.0, 1.3
-SOURCE_GAIN_RANGE = 64.0  # FOBI's rows far below the strongest hold noise: keep it out of the norm
 
-VARIABLES = {"g": ("gain", principal.GAIN_BITS), "mu": ("activity", principal.ACTIVITY_BITS)}
+VARIABLES = {
+    "g": ("gain", principal.GAIN_BITS),
+    "mu": ("activity", principal.ACTIVITY_BITS),
+    "tails": ("tails", principal.ACTIVITY_BITS),
+}
 
 
 @dataclass(frozen=True)
@@ -105,14 +114,28 @@ class Similarity(Layer):
         """M cancels what the stronger components add to the jitter, but they still limit η."""
         m = self.diagonal(levels, weights)
         stronger = (np.cumsum(m) - m) * self.ordered
-        return Load(np.maximum((1 - stronger) / m, 1) + 2, least=1 / m + 2)
+        return Load(
+            np.maximum((1 - stronger) / m, 1) + 2, np.maximum(1 / m + 2, self.steep_load(levels, m))
+        )
+
+    def steep_load(self, levels: Levels, m: Floats) -> Floats | float:
+        """What a steep spectrum asks of the rates, beyond their usual limits.
+
+        A strong output's large samples would throw the weak neurons behind it. And all neurons
+        share one range for their traces, so none may pull harder than the weakest has to.
+        """
+        if not (self.ordered and m.min() < STEEP * m.max()):
+            return 0.0
+        squares, fourths = levels.tails
+        outbursts = (fourths / (squares + 1e-30)).max() * TAILS_LOAD[self.rounds == self.size]
+        return outbursts / np.sqrt(m * m.min())
 
     def activity_speed(self, levels: Levels) -> float:
         return ACTIVITY_SPEED
 
     def settling_room(self, levels: Levels) -> float:
         """How much a full M may grow within a block."""
-        return min(levels.patience, 2)
+        return min(levels.caution, 2)
 
     def settings(self, levels: Levels, rate: Floats, weights: Values) -> Settings:
         variance = np.maximum(levels.variance, self.least_variance(levels))
@@ -145,7 +168,7 @@ class Similarity(Layer):
             mu = np.minimum(mu * rescaled * settings["gain"] / g, reference.ACTIVITY_LIMIT)
         return {"g": settings["gain"], "mu": mu}
 
-    def variant(self, inputs: list[Port]) -> dict[str, Any]:
+    def variant(self, inputs: list[Port], settings: Settings) -> dict[str, Any]:
         """The constants that choose the kind of principal neuron."""
         return {}
 
@@ -198,6 +221,7 @@ class Similarity(Layer):
             "pulses_max": forward.pulses_at_once(pulse),
         }
         registers = {
+            "knee": settings.get("knee", 0) * 2**OUTPUT_BITS,
             "forward_gain": rate * forward.trace_gain(input_exponent, OUTPUT_BITS),
             "lateral_gain": settings["lateral_rate"]
             * lateral.trace_gain(output_exponent, OUTPUT_BITS),
@@ -210,9 +234,9 @@ class Similarity(Layer):
             self.rounds,
             (Format("W", forward), rules[: len(inputs)]),
             (Format("M", lateral, mask=mask), lateral_rule),
-            constants | self.variant(inputs),
+            constants | self.variant(inputs, settings),
             registers=registers,
-            variables=VARIABLES,
+            variables={s: VARIABLES[s] for s in self.variables()},
         )
         if self.is_gated:
             wiring.fixed(Projection("gate_principal", "gate", POPULATION, "gate"))
@@ -230,6 +254,15 @@ class Similarity(Layer):
             return not np.abs(weights["M"]).max() < LATERAL_MAX
         return not self.scale_free[0] and variance.max() > RUNAWAY_POWER  # unit filters add none
 
+    def polished(self, weights: Values, variance: Floats, hardware: Hardware) -> Values:
+        """Rounding W lets a little of a strong component into a weak output, so M takes it out."""
+        if not self.ordered or not variance.min() < WEAK * variance.max():
+            return weights
+        filters = self.filters(weights)
+        W = forward_format(filters, hardware, self.scale_free[0]).rounded(filters)
+        overlaps = (W - filters) @ filters.T * inverse_root((filters**2).sum(axis=1)) ** 2
+        return {"W": W, "M": np.tril(overlaps, -1)}
+
     def frozen(self, weights: Values, settings: Settings) -> list[Frozen]:
         if not self.ordered:  # 8 bits of a full M would blur the weak components
             weights = {"W": self.filters(weights), "M": np.zeros_like(weights["M"])}
@@ -245,7 +278,7 @@ class Generalized(Similarity):
     """The network with B from the data: ``x xᵀ`` in each view, on the samples that count in B."""
 
     float_steps: ClassVar[Any] = reference.symmetric_generalized, reference.generalized
-    silent_share: ClassVar[float] = 3e-3  # of the strongest output's variance
+    silent_share: ClassVar[float] = SILENT  # of the strongest output's variance
 
     @property
     def scale_free(self) -> tuple[bool, ...]:
@@ -266,7 +299,11 @@ class Generalized(Similarity):
             max(self.views) * np.maximum(error, floor) + levels.variance.sum() / m
             for floor in (1 if self.contrasted else ERROR_MIN, 1)
         )
-        return Load(load, least)
+        if self.ordered and self.contrasted:  # as where B = I, M cancels the stronger ones' part
+            n = self.views[0]
+            weaker = np.cumsum(m[::-1])[::-1] + (n - self.size) * m[-1]
+            load = np.minimum(load, 2 * n + weaker / m)
+        return Load(load, np.maximum(least, self.steep_load(levels, m)))
 
     def activity_speed(self, levels: Levels) -> float:
         """With ε < 1, μ moves as much faster as the filters are too long."""
@@ -275,60 +312,11 @@ class Generalized(Similarity):
     def settling_room(self, levels: Levels) -> float:
         return 4 if levels.is_whitening else 1
 
-    def variant(self, inputs: list[Port]) -> dict[str, Any]:
+    def variant(self, inputs: list[Port], settings: Settings) -> dict[str, Any]:
         return {"whitened": 1, "anchor_shift": -exponent_above(reference.ANCHOR)}
 
     def live(self, weights: Values, variance: Floats) -> NDArray[np.bool_]:
         return variance > self.silent_share * variance.max()
-
-
-@dataclass(frozen=True)
-class FOBI(Generalized):
-    """The ordered network with B weighted by each sample's squared norm, which the outputs pool."""
-
-    float_steps = None, reference.fobi
-    is_norm_weighted = True
-    lateral_speed = 8.0  # W's speed grows with B, which is large along a heavy-tailed source
-    silent_share = 1e-2  # sources differ far less than principal components do
-
-    @property
-    def delay(self) -> int:
-        return self.rounds + 1
-
-    def first_levels(self) -> Levels:
-        levels = super().first_levels()
-        levels.error = np.full(self.size, 3.0)
-        return levels
-
-    def track(self, levels: Levels, seen: Observed, share: float) -> None:
-        """The error's tails are so heavy that one short block says little."""
-        bounds = levels.error / FOBI_ERROR_CHANGE, levels.error * FOBI_ERROR_CHANGE
-        super().track(levels, seen, share)
-        levels.error = np.clip(levels.error, *bounds)
-
-    def least_variance(self, levels: Levels) -> float:
-        return max(1 / GAIN_MAX, min(levels.variance.max(), 2) / SOURCE_GAIN_RANGE)
-
-    def load(self, levels: Levels, weights: Values) -> Load:
-        """B's weight is largest for the very samples that are largest."""
-        load = super().load(levels, weights)
-        least = np.maximum(load.least, self.views[0] * levels.error.max() ** 2) + FOBI_LOAD
-        return load._replace(least=least)
-
-    def activity_speed(self, levels: Levels) -> float:
-        return ACTIVITY_SPEED
-
-    def variant(self, inputs: list[Port]) -> dict[str, Any]:
-        return {
-            "whitened": 1,
-            "pooling_phase": inputs[0].phase + self.rounds,
-            "norm_weight": 2**principal.NORM_WEIGHT_BITS // (self.size + 2),
-        }
-
-    def wire(self, wiring: Wiring, inputs: list[Port], weights: Values, settings: Settings) -> Port:
-        output = super().wire(wiring, inputs, weights, settings)
-        wiring.fixed(Projection("pool", POPULATION, POPULATION, "pool"))
-        return output
 
 
 def has_collapsed(filters: Floats) -> NDArray[np.bool_]:

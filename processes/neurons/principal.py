@@ -22,7 +22,8 @@ from loihi_eig.processes.neurons.inputs import GATE_PHASE, LINK_SHIFT, PULSE_BIT
 
 # Fractional bits. y, the currents, the post-synaptic factors and the norm have OUTPUT_BITS.
 GAIN_BITS = 9  # g
-ACTIVITY_BITS = 20  # μ
+ACTIVITY_BITS = 20  # μ, and the measure of the tails
+SIZE_BITS = 8  # a copy's share of its row's size
 STEP_BITS = 12  # γ
 NORM_WEIGHT_BITS = 16  # 1/(k + 2)
 
@@ -31,9 +32,9 @@ ACTIVITY_LIMIT = 4 << ACTIVITY_BITS
 R = rows(
     # The signals that the host reads, in the reference's order.
     "output", "current_a", "current_b", "error_a", "error_b",
-    "inhibition", "target", "background", "spoke", "activity", "saturations",
+    "inhibition", "target", "background", "spoke", "activity", "tails", "saturations",
     # Set by the host.
-    "gain", "forward_gain", "lateral_gain", "pulse_rate",
+    "gain", "forward_gain", "lateral_gain", "pulse_rate", "knee",
     # What rounding owes to the next sample.
     "remainder_a", "remainder_b", "remainder_lateral", "remainder_pre", "pulse",
 )  # fmt: skip
@@ -41,7 +42,7 @@ C = rows(
     "arrival", "settled", "pooling_phase", "learning_phase",
     "ordered", "gated", "whitened", "views",
     "forward_shift", "lateral_shift", "trace_shift", "activity_shift", "anchor_shift",
-    "step", "norm_weight",
+    "step", "norm_weight", "thresholded", "tails_shift",
 )  # fmt: skip
 D = rows("view_a", "view_b", "inhibition", "gate", "pool")
 
@@ -101,13 +102,25 @@ def trace_of(i: int, value: int, gain_row: int, remainder_row: int, registers: I
 @compiled
 def background_weight(i: int, constants: Integers, registers: Integers, dendrites: Integers) -> int:
     """μ times the sample's weight in B, with OUTPUT_BITS."""
-    weight = registers[R.background, i] << OUTPUT_BITS
+    weight = (1 if constants[C.thresholded] else registers[R.background, i]) << OUTPUT_BITS
     if constants[C.norm_weight]:
         norm = saturate(dendrites[D.pool, i], chip.STATE_MAX, registers, i) >> LINK_SHIFT
         norm = round_shift(norm * constants[C.norm_weight], NORM_WEIGHT_BITS)
         weight = saturate(registers[R.background, i] * norm, chip.STATE_MAX, registers, i)
     weight = round_shift(weight * registers[R.activity, i], ACTIVITY_BITS)
     return saturate(weight, chip.STATE_MAX, registers, i)
+
+
+@compiled
+def thresholded(i: int, scaled: int, constants: Integers, registers: Integers) -> int:
+    """``f(g y)``. In the place of a weight, the gate has sent the sample's share of its row."""
+    size, tails = registers[R.background, i], registers[R.tails, i]
+    knee = round_shift(size * registers[R.knee, i], SIZE_BITS)
+    beyond = max(scaled - knee, 0) + min(scaled + knee, 0)
+    slope = (beyond != 0) * size * size << ACTIVITY_BITS - 2 * SIZE_BITS
+    tails += round_shift(beyond * registers[R.output, i] - slope - tails, constants[C.tails_shift])
+    registers[R.tails, i] = tails = saturate(tails, chip.STATE_MAX, registers, i)
+    return scaled + (beyond if tails >= 0 else -beyond)
 
 
 @compiled
@@ -137,9 +150,10 @@ def teach(
 ) -> int:
     """Write y1 and y2 for the views, y3 for M, and the decay pulse y0; return the spike for x1."""
     scaled = scaled_output(i, registers)
+    factor = thresholded(i, scaled, constants, registers) if constants[C.thresholded] else scaled
     weight = background_weight(i, constants, registers, dendrites) if constants[C.whitened] else 0
     for view in range(constants[C.views]):
-        error = scaled - round_shift(weight * registers[R.current_a + view, i], OUTPUT_BITS)
+        error = factor - round_shift(weight * registers[R.current_a + view, i], OUTPUT_BITS)
         error = saturate(error, chip.STATE_MAX, registers, i)
         registers[R.error_a + view, i] = error
         teaching[1 + view, i] = trace_of(i, error, R.forward_gain, R.remainder_a + view, registers)
@@ -150,7 +164,7 @@ def teach(
         min(decay, 1 << PULSE_BITS), registers[R.pulse, i], PULSE_BITS
     )
     if constants[C.ordered]:
-        track_activity(i, scaled, constants, registers)
+        track_activity(i, factor, constants, registers)
 
     whole, registers[R.remainder_pre, i] = dither(
         registers[R.output, i], registers[R.remainder_pre, i], constants[C.trace_shift]
@@ -191,5 +205,5 @@ def principal_step(
     return True
 
 
-VARIANT = "ordered", "gated", "whitened", "views", "anchor_shift"
+VARIANT = "ordered", "gated", "whitened", "views", "anchor_shift", "thresholded"
 PRINCIPAL = NeuronModel("principal", principal_step, D._fields, R._fields, C._fields, VARIANT)

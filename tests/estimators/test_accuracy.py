@@ -1,4 +1,7 @@
-"""Default settings against the exact answer. Medians meet a limit, and all seeds 3 times it."""
+"""Default settings against the exact answer. Medians meet a limit, and all seeds 3 times it.
+
+A limit is about 2.5 times the measured median, so that a threefold loss fails.
+"""
 
 from functools import partial
 
@@ -22,6 +25,18 @@ GENERATED = {
     "ica": problems.generated_ica,
     "contrastive": problems.generated_contrastive,
     "generalized": problems.generated_generalized,
+    "sum": lambda seed: problems.generated_sfa(seed).by("sum"),
+    "fobi": lambda seed: problems.generated_ica(seed).by("fobi"),
+}
+LIMITS = {  # on the emulator, and on the reference
+    "pca": (9e-5, 1e-5),
+    "cca": (1.1e-4, 9e-6),
+    "sfa": (8e-5, 4e-5),
+    "ica": (1e-4, 1e-4),
+    "contrastive": (5e-5, 1.4e-5),
+    "generalized": (4.5e-5, 1.8e-5),
+    "sum": (8e-5, 4e-5),
+    "fobi": (3.5e-5, 4e-5),
 }
 
 
@@ -45,43 +60,52 @@ def best_correlations(outputs, sources):
     return np.abs(np.corrcoef(outputs, sources, rowvar=False)[k:, :k]).max(axis=1)
 
 
-@pytest.mark.parametrize("make_case", [problems.digits, problems.patches])
-@pytest.mark.parametrize(("backend", "limit"), [("emulator", 5e-4), ("reference", 2e-4)])
+@pytest.mark.parametrize(
+    ("make_case", "backend", "limit"),
+    [
+        (problems.digits, "emulator", 9e-5),
+        (problems.digits, "reference", 7e-6),
+        (problems.patches, "emulator", 5e-5),
+        (problems.patches, "reference", 3.5e-5),
+    ],
+)
 def test_pca_on_real_images(make_case, backend, limit):
     assert_learns(make_case, limit, range(8), backend=backend)
 
 
-@every_task
+@pytest.mark.parametrize("task", GENERATED)
 @both_backends
 def test_every_task_on_ill_conditioned_data(task, backend):
-    assert_learns(GENERATED[task], 1e-3, backend=backend)
+    assert_learns(GENERATED[task], LIMITS[task][backend == "reference"], backend=backend)
 
 
-@pytest.mark.parametrize("task", ["pca", "cca", "sfa", "generalized"])
-def test_an_eigengap_of_five_percent(task):
-    assert_learns(partial(GENERATED[task], gap=0.05), 1e-3, range(2))
+@pytest.mark.parametrize(
+    ("task", "limit"), [("pca", 1.1e-4), ("cca", 9e-5), ("sfa", 9e-5), ("generalized", 3e-4)]
+)
+def test_an_eigengap_of_five_percent(task, limit):
+    assert_learns(partial(GENERATED[task], gap=0.05), limit, range(2))
 
 
 def test_cca_at_a_condition_number_of_a_million():
-    assert_learns(partial(problems.generated_cca, cond=1e6), 3e-3)
+    assert_learns(partial(problems.generated_cca, cond=1e6), 9e-5)
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_cca_on_sparse_pixels():
     # The two correlations are within 2% of each other, so only their plane is judged.
-    assert_learns(problems.digit_halves, 3e-3, rows_too=False, n_presentations=2_000_000)
+    assert_learns(problems.digit_halves, 4.7e-4, rows_too=False, n_presentations=2_000_000)
 
 
 def test_pca_with_many_components():
     case = problems.pca_of(load_digits().data, 20)
-    assert_learns(lambda seed: case, 5e-4, range(2), rows_too=False)
+    assert_learns(lambda seed: case, 1.4e-4, range(2), rows_too=False)
 
 
-@pytest.mark.parametrize("task", ["pca", "cca", "sfa"])
+@pytest.mark.parametrize(("task", "limit"), [("pca", 8e-5), ("cca", 4e-5), ("sfa", 4.5e-5)])
 @both_backends
-def test_the_symmetric_network_finds_the_subspace(task, backend):
+def test_the_symmetric_network_finds_the_subspace(task, limit, backend):
     make_case = partial(SMALL[task], rows=20_000)
-    assert_learns(make_case, 1e-3, range(2), rows_too=False, backend=backend, ordered=False)
+    assert_learns(make_case, limit, range(2), rows_too=False, backend=backend, ordered=False)
 
 
 @pytest.mark.parametrize("task", ["cca", "sfa", "contrastive"])
@@ -125,7 +149,7 @@ def test_heavy_tails_are_not_clipped():
     # Channel 0 is nearly always quiet; clipped at 8 deviations it would lose most of its variance.
     X = rng.normal(size=(50_000, 4)) * [0.1, 1, 0.7, 0.5]
     X[::400, 0] = rng.choice([-30, 30], 125)
-    assert_learns(lambda seed: problems.pca_of(X, 1), 5e-4)
+    assert_learns(lambda seed: problems.pca_of(X, 1), 5e-5)
 
 
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
@@ -155,9 +179,10 @@ def test_one_pass_comes_near_the_statistical_floor(task, backend):
         case = GENERATED[task](seed)
         model = case.model(backend=backend, random_state=seed).partial_fit(*case.data)
         errors.append(case.error(model.components_, case.truth))
-        floors.append(case.error(case.answer(), case.truth))
+        exactly = case.by("fobi") if task == "ica" else case  # whose floor is an eigenproblem's
+        floors.append(case.error(exactly.answer(), case.truth))
     floor = np.median(floors)
-    assert_within(errors, 3 * floor if backend == "reference" else max(10 * floor, 5e-4))
+    assert_within(errors, 3 * floor if backend == "reference" else 7 * floor)
 
 
 @every_task
@@ -186,16 +211,17 @@ def test_constant_and_dependent_channels_are_ordinary(task):
     assert best_correlations(outputs, expected).min() >= 0.995
 
 
-def test_ica_warns_of_sources_with_like_kurtoses():
+def test_fobi_warns_of_sources_with_like_kurtoses():
     rng = np.random.default_rng(0)
     X = rng.laplace(size=(20_000, 2)) @ rng.normal(size=(2, 2))
     with pytest.warns(UserWarning, match="too alike"):
-        ICA(random_state=0).fit(X)
+        ICA(method="fobi", random_state=0).fit(X)
 
 
 @pytest.mark.filterwarnings("error")
-def test_ica_is_quiet_when_it_can_separate():
-    assert ICA(random_state=0).fit(problems.generated_ica(0).data[0]).converged_
+@pytest.mark.parametrize("method", ["nonlinear", "fobi"])
+def test_ica_is_quiet_when_it_can_separate(method):
+    assert ICA(method=method, random_state=0).fit(problems.generated_ica(0).data[0]).converged_
 
 
 def test_fit_says_when_it_has_not_converged(monkeypatch):

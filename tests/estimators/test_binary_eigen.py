@@ -37,7 +37,10 @@ def assert_solves(case, model, error, cosine=0.995):
 
 @pytest.mark.parametrize(
     ("make_case", "error", "seed"),
-    [*((twelve, 2e-3, seed) for seed in range(3)), *((problems.digits, 5e-3, s) for s in range(2))],
+    [
+        *((twelve, 2.2e-4, seed) for seed in range(3)),
+        *((problems.digits, 3e-4, s) for s in range(2)),
+    ],
 )
 def test_pca_with_default_settings(make_case, error, seed):
     case = make_case(seed)

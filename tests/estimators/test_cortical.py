@@ -51,7 +51,8 @@ def test_cortical_finds_the_exact_answer(objective, backend, seed):
     if objective == "rrr":
         problem, other = other, problem
     values, vectors = problem.solve(3)
-    assert subspace_error(model.components_, vectors, problem.B) <= 5e-3
+    limit = 6e-5 if objective == "cca" else 1.2e-3
+    assert subspace_error(model.components_, vectors, problem.B) <= limit
     assert subspace_error(model.components_, other.solve(3)[1], other.B) > 5e-2
     assert row_cosines(model.components_, vectors, problem.B).min() >= 0.99
     expected = (values - 1) ** (1 if objective == "cca" else 2)
@@ -64,7 +65,7 @@ def test_the_views_may_differ_greatly_in_width(circuit):
     X, Y = correlated_views(206, (0.9, 0.7))
     Y = Y @ exact.cca(X, Y).solve(2)[1][:, 10:].T
     problem = exact.cca(X, Y)
-    filters = new(circuit).fit(X, Y).components_
+    filters = new(circuit, n_components=2).fit(X, Y).components_
     assert subspace_error(filters, problem.solve(2)[1], problem.B) <= 3e-4
 
 
@@ -113,7 +114,7 @@ def test_adaptive_keeps_and_whitens_what_is_above_the_threshold(backend, thresho
     problem = exact.cca(X, Y)
     values, vectors = problem.solve(rank)
     assert model.components_.shape == (rank, 18)
-    assert subspace_error(model.components_, vectors, problem.B) <= 5e-3
+    assert subspace_error(model.components_, vectors, problem.B) <= 1.3e-4
     np.testing.assert_allclose(model.eigenvalues_, values - 1, atol=0.01)
     covariance = exact.covariance(np.add(*model.transform(X, Y)))
     assert np.linalg.norm(covariance - np.eye(rank), 2) <= 0.05

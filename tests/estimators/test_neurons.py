@@ -39,7 +39,7 @@ def test_oja_finds_the_first_component(network, seed):
     X = rotated(seed)
     values, vectors = exact.pca(X).solve(1)
     model = OjaNeuron(random_state=seed, **NETWORKS[network]).fit(X)
-    assert subspace_error(model.components_, vectors) < 2e-3
+    assert subspace_error(model.components_, vectors) < 3e-4
     assert model.eigenvalues_ == pytest.approx(values, rel=0.03)
     if network != "binary":  # there the spikes' noise adds to y², and shrinks the weights
         assert model.weight_norm_ == pytest.approx(1, abs=0.02)

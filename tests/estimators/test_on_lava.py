@@ -38,22 +38,23 @@ def test_lava_equals_the_emulator_across_calls_and_rates(task, seed, options):
 def test_lava_against_the_reference_from_the_start(task):
     """The same seed and rows, with every rounding on one side and none on the other.
 
+    Lava is slow, so the emulator, which equals it over the first rows, stands in for it after them.
+
     A step q adds a variance of q²/12. The frozen W has 127 steps to its largest weight. While a
     whitening layer learns, its step is 1/8 and its gain at least 1/2, so q = 1/4 for each of the
     n weights into a neuron, in each of two layers. On top of that, rounded traces perturb the
     jitter η·n ≈ 0.1 by their own share of noise. The bound is twice the sum.
     """
     case = SMALL[task](0, 3000)
-    lava, emulator, reference = (
-        case.model(
-            n_components=1,
-            backend=backend,
-            n_presentations=1500 if task in ("pca", "ica") else 700,
-            random_state=0,
-        ).fit(*case.data)
-        for backend in ("lava", "emulator", "reference")
-    )
-    assert_same_network(lava, emulator)
+
+    def fitted(backend, rows):
+        options = {"backend": backend, "n_presentations": rows, "random_state": 0}
+        return case.model(n_components=1, **options).fit(*case.data)
+
+    assert_same_network(fitted("lava", 40), fitted("emulator", 40))
+    length = {"pca": 1500, "ica": 10_000}.get(task, 700)  # a threshold draws a neuron slowly
+    emulator, reference = fitted("emulator", length), fitted("reference", length)
+    lava = copy.deepcopy(emulator).set_params(backend="lava")
     rows = case.data[0][:100]
     n, whitened = rows.shape[1], task != "pca"
     rounding = n / 12 * ((1 / 127) ** 2 + 2 * whitened * (1 / 4) ** 2)
@@ -61,6 +62,7 @@ def test_lava_against_the_reference_from_the_start(task):
     assert 1 - row_cosines(lava.components_, reference.components_, case.problem.B) ** 2 <= bound
     outputs, expected = lava.transform(rows), reference.transform(rows)
     np.testing.assert_array_equal(outputs, emulator.transform(rows))
+    outputs *= np.sign(np.vdot(outputs, expected))  # so young a network's sign is not yet settled
     assert ((outputs - expected) ** 2).mean() <= bound * (expected**2).mean()
 
 

@@ -49,7 +49,7 @@ def test_every_task_learns_from_its_share_of_a_stream(task, every):
     plain, sparse = (
         case.model(update_every=n, random_state=0).partial_fit(*case.data) for n in (1, every)
     )
-    assert updates(sparse) <= updates(plain) / every
+    assert updates(sparse, "per_sample") <= updates(plain, "per_sample") / every
     assert case.error(sparse.components_) < 1e-3 * every
     limits.check(sparse._learner.session.circuit, sparse._learner.session.integers)
 

@@ -164,7 +164,7 @@ def test_a_learning_networks_scores_are_in_the_datas_units(name):
     expected = model.transform(rows[0])
     if name in ("cca", "adaptive", "binary cca"):
         expected = sum(model.transform(*rows))
-    if name.endswith("sfa"):
+    if name == "binary sfa":
         scores, expected = scores[1:], expected[1:] + expected[:-1]
     is_scored = ~np.isnan(scores[:, 0])
     if name == "binary cca":

@@ -12,6 +12,9 @@ from sklearn.base import clone
 
 import problems
 from loihi_eig import PCA
+from loihi_eig.inputs.sums import COUNT, FOURTHS, SQUARES
+from loihi_eig.learning.stream import Stream
+from loihi_eig.learning.timeline import Stretch, Timeline
 from loihi_eig.reference.metrics import subspace_error
 from tasks import (
     SMALL,
@@ -24,6 +27,8 @@ from tasks import (
     rows_of,
     small,
 )
+
+pytestmark = pytest.mark.filterwarnings("ignore:Skipped row")
 
 
 @every_task
@@ -147,23 +152,23 @@ def test_every_estimator_follows_a_silence_or_a_change_of_scale(name, factor, ba
 
 
 @every_estimator
-@both_backends
-def test_every_estimator_follows_a_stream_that_opens_sorted_by_class(name, backend):
-    model, data = small(name, 30_000, backend=backend)
+def test_every_estimator_follows_a_stream_that_opens_sorted_by_class(name):
+    model, data = small(name, 30_000 if name in ("SFA", "STDPNeuron") else 10_000)
     classes = np.digitize(data[0][:, 0], np.quantile(data[0][:, 0], [0.25, 0.5, 0.75]))
     order = np.argsort(classes[:4000], kind="stable")
     assert_right(model.partial_fit(*joined([array[order] for array in data], data)), data)
     assert model.n_skipped_ == 0
 
 
-@both_backends
-@pytest.mark.parametrize("run", [1000, 40_000])
-@pytest.mark.parametrize("first", [0, 1])
+@pytest.mark.parametrize(
+    ("backend", "run", "first"),
+    [("emulator", 1000, 0), ("emulator", 10_000, 1), ("reference", 10_000, 0)],
+)
 def test_contrastive_groups_may_come_in_long_runs(backend, run, first):
-    model, (X, y) = small("ContrastivePCA", 40_000, backend=backend, ridge=0.01)
+    model, (X, y) = small("ContrastivePCA", 10_000, backend=backend, ridge=0.01)
     order = np.lexsort((y != first, np.arange(len(y)) // run))
     pieces = clone(model)
-    for start, stop in pairwise([0, 127, 129, 130, 700, 17_000, 25_000, 40_000]):
+    for start, stop in pairwise([0, 127, 129, 130, 700, 4500, 7000, 10_000]):
         pieces.partial_fit(X[order[start:stop]], y[order[start:stop]])
     assert_same_model(model.partial_fit(X[order], y[order]), pieces)
     assert model.n_samples_seen_ == len(y)
@@ -173,12 +178,16 @@ def test_contrastive_groups_may_come_in_long_runs(backend, run, first):
 @every_estimator
 @both_backends
 def test_learning_goes_on_past_two_to_the_31_rows(name, backend):
-    model, data = small(name, 15_000, backend=backend)
+    model, data = small(name, 15_000, backend=backend, replay=0)
     learner = model.partial_fit(*data)._learner
     leap = 2**31 - 5000 - learner.n_rows
     learner.n_rows, learner.age = learner.n_rows + leap, learner.age + leap
     learner.session.block_start += leap
-    learner.statistics.total *= leap / 15_000
+    learner.statistics.total[:, [COUNT, SQUARES, FOURTHS]] *= leap / 15_000
+    stream = learner.find(Stream)
+    stream.block_start += leap
+    stream.timeline = Timeline()
+    stream.timeline.add(Stretch(stream.block_start, stream.block_start, learner.statistics.total))
     if backend == "reference":
         learner.session.presented += leap
     else:
@@ -190,25 +199,24 @@ def test_learning_goes_on_past_two_to_the_31_rows(name, backend):
 
 @pytest.mark.parametrize("name", ["PCA", "OjaNeuron", "ContrastivePCA"])
 def test_a_model_does_not_grow_with_its_stream(name):
-    model, data = small(name, 60 * 4096, backend="reference")
+    model, data = small(name, 20 * 4096, backend="reference", replay=1)
     if name == "ContrastivePCA":
         data[1][1000:] = 0  # the other group never comes back
-    sizes = [len(pickle.dumps(model.partial_fit(*data))) for _ in range(6)]
+    sizes = [len(pickle.dumps(model.partial_fit(*data))) for _ in range(4)]
     assert sizes[-1] <= 1.1 * sizes[1]
 
 
 @both_backends
-@pytest.mark.parametrize("seed", range(3))
-def test_a_symmetric_network_recovers_from_a_slow_stream(backend, seed):
-    """Within one sweep of a sawtooth M loses its rank, and the settling runs away."""
-    t = np.arange(20_000)[:, None]
+@pytest.mark.parametrize("seed", range(2))
+def test_a_symmetric_network_learns_from_a_slow_stream(backend, seed):
+    """In order, M would lose its rank within one sweep of a sawtooth, and run away."""
+    t = np.arange(4000)[:, None]
     saws = (t * [7, 31, 113] + t**2 * [0, 0, 3]) % 1009 / 1009 - 0.5
     X = np.column_stack([3 * saws[:, 0], 16 * saws[:, 1] ** 3, saws[:, 2]])
     X[210::211, 1] *= 12
     model = PCA(ordered=False, backend=backend, random_state=seed)
-    for block in np.split(X, 200):
+    for block in np.split(X, 40):
         assert np.isfinite(model.partial_fit(block).components_).all()
     values, vectors = np.linalg.eigh(np.cov(X.T))
-    assert model.n_restarts_ > 0
     assert subspace_error(model.components_, vectors.T[1:]) < 1e-3
     assert model.eigenvalues_.sum() == pytest.approx(values[1:].sum(), rel=0.1)

@@ -3,6 +3,7 @@
 import inspect
 import json
 import warnings
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -145,6 +146,7 @@ def fixture_model(example):
     data = framed(*example.data(0, example.rows))
     if "fitted" in example.words:
         return example.model(n_presentations=30_000, **settings).fit(*data)
+    settings["replay"] = int(example.estimator != "STDPNeuron" and "long" not in example.words)
     return example.model(**settings).partial_fit(*data)
 
 
@@ -173,7 +175,7 @@ def record(path):
         "rows": model.inverse_transform(outputs).tolist(),
         "counts": counts(model),
     }
-    for name, _ in learning_on(model, example):
+    for name, _ in islice(learning_on(model, example), 1 + (example in SEASONED)):
         facts[name] = {
             "components": model.components_.tolist(),
             "eigenvalues": model.eigenvalues_.real.tolist(),
@@ -189,7 +191,7 @@ def write_fixtures():
     lines = []
     for example in EXAMPLES + [e for e in SEASONED if "long" in e.words]:
         if not (path := folder / f"{example}.npz").exists():
-            fixture_model(example).save(path)
+            fixture_model(example).save(path, rows=example.backend == "reference")
         lines.append(f"{json.dumps(path.stem)}: {json.dumps(record(path))}")
     (folder / "recorded.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 

@@ -81,7 +81,7 @@ def test_cut_or_flipped_bytes_never_give_another_model(path):
     ids=str,
 )
 def test_no_array_may_change_its_shape(example, path):
-    members = members_of(example.model().partial_fit(*example.data(0, 20_001)), path)
+    members = members_of(example.model(replay=0).partial_fit(*example.data(0, 20_001)), path)
     keys = [key for key, array in members.items() if key.startswith("state/") and array.size]
     assert len(keys) > 10
     for key in np.random.default_rng(0).permutation(keys)[:12]:

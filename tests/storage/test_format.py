@@ -9,7 +9,7 @@ from sklearn.base import clone
 from loihi_eig import load
 from loihi_eig.processes.neurons import principal
 from loihi_eig.storage.saving import FORMAT_VERSION
-from tasks import assert_same_model
+from tasks import assert_right, assert_same_model
 
 from .examples import (
     EXAMPLES,
@@ -28,6 +28,12 @@ ADVICE = "A key has left the saved state. Follow 'Changing the format' in docs/s
 
 def named(path):
     return f"{path.parent.name}-{path.stem}"
+
+
+def learned_with(path):
+    """A model keeps its method, though the default may have changed since."""
+    method = {"ICA": "fobi", "SFA": "sum"}.get(Example.named(path.stem).estimator)
+    return {"method": method} if method and path.parent.name == "v1" else {}
 
 
 def recorded(path):
@@ -50,7 +56,7 @@ def keys(path):
 def test_all_that_was_saved_is_still_read(example, tmp_path):
     """Loading passes over a key that it does not know, so a renamed one would be lost."""
     fixture = FIXTURES / f"v{FORMAT_VERSION}" / f"{example}.npz"
-    load(fixture).save(tmp_path / "again.npz")
+    load(fixture).save(tmp_path / "again.npz", rows=example.backend == "reference")
     assert keys(fixture) <= keys(tmp_path / "again.npz"), ADVICE
 
 
@@ -62,8 +68,8 @@ def test_a_saved_model_opens_whole(path):
     np.testing.assert_allclose(model.inverse_transform(outputs), expected["rows"], 1e-9, 1e-12)
     assert counts(model) == expected["counts"]
     assert list(model.feature_names_in_) == ["a", "b", "µ"]
-    settings = example.model().get_params()
-    for name in settings.keys() - {"record_every", "n_presentations", "random_state"}:
+    settings = example.model(**learned_with(path)).get_params()
+    for name in settings.keys() - {"record_every", "n_presentations", "random_state", "replay"}:
         assert getattr(model, name) == settings[name]
     with np.load(path) as file:
         for name in "components_", "mean_", "eigenvalues_", "history_":
@@ -90,20 +96,21 @@ def test_a_saved_model_learns_on_from_where_it_was(path):
     if path.stem == "OjaNeuron-emulator-graded" and path.parent.name == "v1":
         assert np.abs(model.synapses_["forward.weights"]).max() <= 6  # 0.2.0 had wiped them out
         return
-    seen, anew = model.n_samples_seen_, learning_on(clone(model), example)
+    seen, anew = model.n_samples_seen_, learning_on(clone(model).set_params(replay=0), example)
     for (name, _), (_, control) in zip(learning_on(model, example), anew, strict=True):
-        if name == "soon" or example in SEASONED:
-            expected = recorded(path)[name]
-            assert model.n_restarts_ == expected["restarts"]
-            assert distance(model, expected) <= {"soon": 0.05, "later": 0.1}[name]
-            assert name == "later" or distance(control, expected) > 0.1
-    assert model.n_samples_seen_ == seen + control.n_samples_seen_
+        expected = recorded(path)[name]
+        assert model.n_restarts_ == expected["restarts"]
+        assert model.n_samples_seen_ == seen + control.n_samples_seen_
+        assert distance(model, expected) <= {"soon": 0.05, "later": 0.1}[name]
+        assert name == "later" or distance(control, expected) > 0.1
+        if example not in SEASONED:
+            break
 
 
 @pytest.mark.parametrize("path", [p for p in SAVED if "-long" in p.stem], ids=named)
 def test_an_old_model_can_be_saved_again(path, tmp_path):
     model = load(path)
-    model.save(tmp_path / "again.npz")
+    model.save(tmp_path / "again.npz", rows=True)
     twin, example = load(tmp_path / "again.npz"), Example.named(path.stem)
     for (_, first), (_, second) in zip(
         *(learning_on(m, example) for m in (model, twin)), strict=True
@@ -114,7 +121,7 @@ def test_an_old_model_can_be_saved_again(path, tmp_path):
 def test_a_register_or_a_field_may_come_and_go(tmp_path):
     example, path = Example.named("PCA-emulator-graded"), tmp_path / "model.npz"
     model = fixture_model(example)
-    model.save(path)
+    model.save(path, rows=True)
     with np.load(path) as file:
         members = dict(file)
     manifest = json.loads(members["manifest"].tobytes())
@@ -127,3 +134,16 @@ def test_a_register_or_a_field_may_come_and_go(tmp_path):
     np.savez(path, **members | {"manifest": np.frombuffer(json.dumps(manifest).encode(), np.uint8)})
     rows = probe(example)
     assert_same_model(load(path).partial_fit(rows), model.partial_fit(rows))
+
+
+def test_rows_that_version_1_held_back_are_learned():
+    """The file has 300 background rows, of which 172 were still waiting."""
+    t = np.arange(600)[:, None]
+    X, y = (t * 389 * [7, 31, 113]) % 1009 / 1009 - 0.5, np.repeat([0, 1], 300)
+    X[300:, 1] *= 3
+    model = load(FIXTURES / "v1" / "held_back.npz")
+    (waiting,) = model._learner.memory.waiting
+    np.testing.assert_array_equal(waiting.values, X[128:300])
+    for _ in range(8):
+        model.partial_fit(X[300:], y[300:])
+    assert_right(model, (X, y), tolerance=1e-2)

@@ -6,6 +6,7 @@ import stat
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 
 import loihi_eig
@@ -23,8 +24,8 @@ def path(tmp_path):
     return tmp_path / "model.npz"
 
 
-def reloaded(model, path):
-    model.save(path)
+def reloaded(model, path, rows=True):
+    model.save(path, rows=rows)
     return load(path)
 
 
@@ -36,14 +37,17 @@ def test_every_estimator_can_be_loaded():
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_a_stream_goes_on_from_any_row(example, path):
-    """Anything that a ``state`` method leaves out fails here."""
+    """Anything that a ``state`` method leaves out fails here. Only replay needs the rows."""
     stops = [1, 333, 1501] if example.is_binary else [1, 333, 20_001, 20_500]
-    model = example.model(record_every=300)
+    is_mixed = example.backend == "emulator" and example.estimator != "SFA"
+    example = example._replace(words=example.words + ("long",) * is_mixed)
+    is_replayed = not is_mixed and example.estimator != "STDPNeuron"
+    model = example.model(record_every=300, replay=1 if is_replayed else "auto")
+    unbroken, end = clone(model), stops[-1] + 700
     for start, stop in zip([0, *stops], stops, strict=False):
-        model = reloaded(model.partial_fit(*example.data(start, stop)), path)
-    end = stops[-1] + 700
+        model = reloaded(model.partial_fit(*example.data(start, stop)), path, rows=is_replayed)
     model.partial_fit(*example.data(stops[-1], end))
-    unbroken = example.model(record_every=300).partial_fit(*example.data(0, end))
+    unbroken.partial_fit(*example.data(0, end))
     assert_same_model(model, unbroken)
     np.testing.assert_array_equal(model.history_, unbroken.history_)
 
@@ -73,7 +77,7 @@ def test_a_fitted_model_answers_and_learns_alike(example, path):
 @pytest.mark.parametrize("backend", ["emulator", "reference"])
 def test_other_settings_and_a_stream_that_changes(estimator, settings, backend, path):
     example = Example(estimator, backend)
-    model = example.model(**settings).partial_fit(*example.data(0, 3000))
+    model = example.model(replay=1, **settings).partial_fit(*example.data(0, 3000))
     louder = [1000 * view for view in example.data(3000, 6000)]
     twin = reloaded(model.partial_fit(*louder), path)
     assert twin.n_restarts_ == model.n_restarts_ > 0
@@ -82,7 +86,7 @@ def test_other_settings_and_a_stream_that_changes(estimator, settings, backend, 
 
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_a_model_opens_after_silence_and_after_a_change(example, path):
-    model, rows = example.model(), 300 if example.is_binary else 5000
+    model, rows = example.model(replay=0), 300 if example.is_binary else 5000
     for scale in (0, 1, 1e4, 1e-4):
         X, *rest = example.data(0, rows)
         assert_same_model(reloaded(model.partial_fit(scale * X, *rest), path), model)
@@ -91,11 +95,11 @@ def test_a_model_opens_after_silence_and_after_a_change(example, path):
 @pytest.mark.lava
 def test_lava_goes_on_from_a_file(path):
     example = PLAIN
-    model = example.model().partial_fit(*example.data(0, 300))
+    model = example.model(replay=0).partial_fit(*example.data(0, 300))
     model.set_params(backend="lava").partial_fit(*example.data(300, 302))
     twin = reloaded(model, path).partial_fit(*example.data(302, 304))
     assert twin.backend == "lava"
-    assert_same_model(twin, example.model().partial_fit(*example.data(0, 304)))
+    assert_same_model(twin, example.model(replay=0).partial_fit(*example.data(0, 304)))
 
 
 def test_names_outputs_and_the_random_state_come_back(path):
