@@ -149,9 +149,11 @@ class Learner:
             controller.begin(self)
 
     def restart(self, has_diverged: bool = False) -> None:
-        """Whitening layers have fitted the old input, so they and all behind them start afresh."""
+        """Whitening layers have fitted the old input, and a rate that never falls is low. So such
+        networks start from their first weights, and others from where they are."""
         self.n_restarts += 1
-        self.begin(with_first_weights=has_diverged or self.network.scale_free[0])
+        is_stuck = self.network.scale_free[0] or not self.network.output.averaged_share
+        self.begin(with_first_weights=has_diverged or is_stuck)
 
     def stop_replaying(self) -> None:
         self.controllers = [each for each in self.controllers if each.name != "replay"]

@@ -51,6 +51,7 @@ RUNAWAY_POWER = 64.0  # four times the most that a sample may have
 TAILS_LOAD = 1.2, 0.7
 WEAK, STEEP = 1e-2, 2e-3  # of the strongest output's variance. Below the second, rounding swamps it
 ERROR_MIN = 0.03
+CONTRASTED_LOAD = 16.0  # A and B come in different samples, which makes a filter's size swing
 SYMMETRIC_LOAD = 2.0  # a full M's own jitter upsets the settling
 
 VARIABLES = {
@@ -251,7 +252,7 @@ class Similarity(Layer):
 
     def has_diverged(self, weights: Values, variance: Floats) -> bool:
         if self.ordered:
-            return not np.abs(weights["M"]).max() < LATERAL_MAX
+            return not (np.abs(weights["M"]).max() < LATERAL_MAX and weights["W"].any())
         return not self.scale_free[0] and variance.max() > RUNAWAY_POWER  # unit filters add none
 
     def polished(self, weights: Values, variance: Floats, hardware: Hardware) -> Values:
@@ -302,7 +303,7 @@ class Generalized(Similarity):
         if self.ordered and self.contrasted:  # as where B = I, M cancels the stronger ones' part
             n = self.views[0]
             weaker = np.cumsum(m[::-1])[::-1] + (n - self.size) * m[-1]
-            load = np.minimum(load, 2 * n + weaker / m)
+            load, least = np.minimum(load, 2 * n + weaker / m), np.maximum(least, CONTRASTED_LOAD)
         return Load(load, np.maximum(least, self.steep_load(levels, m)))
 
     def activity_speed(self, levels: Levels) -> float:
