@@ -26,7 +26,7 @@ RECENT = 1 / 8  # of the stream: the network's average covers the draws of these
 HORIZON_MIN = 8192  # draws
 CATCH_UP = 2.0  # in such averages: the draws with which a network learns again
 COVERED = 0.8  # of the rows that count: a memory that has seen so many can stand for them all
-DRAWS_MIN = 0.25
+DRAWS_MIN = 0.5
 RUN_MAX = 128  # rows of one group. A longer run would undo what the other group has taught
 
 

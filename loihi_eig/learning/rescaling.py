@@ -5,7 +5,7 @@ input through, and in a weak output that adds more variance than the signal has.
 shrinks, though it still turns the right way. Its W and its M also stray in the strong direction,
 where they cancel, and that takes the range which both need for their precision.
 
-Where B comes from the data, a burst in A can also swell a filter, which would take long to shrink.
+Where A and B come in different samples, a burst in A can also swell a filter for a long time.
 """
 
 import math
@@ -44,7 +44,7 @@ class Rescaling(Controller):
             return
         last = stretches[-1]
         powers = last.moments[VIEW_X : VIEW_Y + 1].sum(axis=0) / last.counts[N_SAMPLES]
-        is_swollen = (powers > SWOLLEN**2) & output.scale_free[0]
+        is_swollen = (powers > SWOLLEN**2) & output.contrasted
         if not (is_weak.any() or is_swollen.any()):
             return
         values = learner.values(output)

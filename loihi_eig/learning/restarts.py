@@ -76,7 +76,8 @@ class Restarts(Controller):
     def review(self, learner: Learner, block: Totals) -> None:
         rates, whitening = learner.find(Rates), learner.find(WhiteningSchedule)
         if learner.has_diverged(block) or whitening.has_run_away(learner):
-            if rates.fixed and learner.age <= YOUNG_ROWS and not np.isfinite(block.moments).all():
+            is_young = (learner.n_rows if learner.is_stream else learner.age) <= YOUNG_ROWS
+            if rates.fixed and is_young and not np.isfinite(block.moments).all():
                 raise ValueError(
                     f"The weights diverged at learning_rate={rates.fixed:g}. Use 'auto', or less."
                 )

@@ -20,7 +20,7 @@ CONTRAST_TOLERANCE = 0.05  # of the sum of the outputs' contrasts
 GAUSSIAN_LOG_COSH = 0.374567
 LEARNING_TIME = 20.0  # Σ η in each half: rows that cannot have moved prove nothing by agreeing
 # Fewer updates a sample would only make a fit longer, if it had to end as close.
-SPARSE_SLACK = 6.0
+SPARSE_SLACK, SPARSE_TIME = 6.0, 15.0
 FINE_BITS = 6  # with fewer, rounding the weights leaves far more error than the tolerance
 
 
@@ -86,7 +86,8 @@ class Agreement(Stopping):
     ) -> None:
         super().__init__(learner)
         self.slack, self.row_tolerance = slack_for(learner.hardware), row_tolerance
-        self.least_time = LEARNING_TIME
+        is_sparse = learner.hardware and learner.hardware.update_every > 1
+        self.least_time = SPARSE_TIME if is_sparse else LEARNING_TIME
         if learner.network.scale_free[0]:
             self.samples = learner.encoder.yardstick(sample)
 
@@ -118,7 +119,7 @@ class Agreement(Stopping):
         if not (older.reads and newer.reads):
             return False
         time = np.minimum(older.learning_time, newer.learning_time)
-        if time.max() < LEARNING_TIME and newer.variance.any():
+        if time.max() < self.least_time and newer.variance.any():
             return False
         judged = self.judged(newer)
         if not judged.any():

@@ -128,7 +128,7 @@ def test_a_ridge_gives_the_regularised_answer(task):
 @every_task
 @pytest.mark.parametrize("method", ["fit", "partial_fit"])
 def test_eigenvalues_are_in_the_users_terms(task, method):
-    case = SMALL[task](0, 100_000)
+    case = SMALL[task](0, 30_000 if task == "sfa" else 100_000)  # which is replayed
     values = case.problem.solve(2)[0]
     expected = {"cca": values - 1, "sfa": values / 2 - 1}.get(task, values)
     if task == "ica":

@@ -10,7 +10,10 @@ from scipy import sparse
 from sklearn.base import clone
 
 from loihi_eig import CCA, PCA, SFA, GeneralizedEig, NonnegativeSM
+from loihi_eig.estimators.sfa import LEAK
 from loihi_eig.inputs import matrices
+from loihi_eig.reference import exact
+from loihi_eig.reference.metrics import subspace_error
 from tasks import (
     assert_right,
     assert_same_model,
@@ -65,6 +68,13 @@ def test_fewer_rows_than_channels(name, backend):
         if "ridge" not in model.get_params():
             return
         model.set_params(ridge=0.5, n_components=1)
+    if name == "SFA":  # in so short a series the ends matter, so the oracle is the difference's own
+        now, steps = data[0], data[0][1:] - LEAK * data[0][:-1]
+        ridge = np.diag(0.5 * now.var(axis=0))
+        A = exact.covariance(now) + ridge
+        problem = exact.Problem(A, exact.covariance(steps) + (1 + LEAK) ** 2 * ridge)
+        assert subspace_error(model.fit(now).components_, problem.solve(1)[1], A) <= 3e-3
+        return
     assert_right(model.fit(*data), data)
 
 
@@ -189,7 +199,7 @@ def test_a_large_matrix_is_never_copied_whole(kind, monkeypatch):
     X = {"sparse": sparse.csr_array, "int8": np.asarray, "columns": np.asfortranarray}[kind](
         X if kind == "int8" else X.astype(float)
     )
-    model = PCA(backend="reference", n_presentations=3000, random_state=0).fit(X[:99])
+    model = PCA(backend="reference", n_presentations=3000, replay=0, random_state=0).fit(X[:99])
     tracemalloc.start()
     try:
         model.fit(X).partial_fit(X).transform(X)

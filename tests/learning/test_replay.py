@@ -257,10 +257,10 @@ def test_an_output_that_clearly_overtakes_another_takes_its_place():
 
 @pytest.mark.lava
 def test_a_replayed_stream_is_the_same_on_lava():
-    X = moody(0, 40)[1]
+    X = moody(0, 32)[1]
     lava, emulator = (
         PCA(replay=2, backend=backend, random_state=0).partial_fit(X)
         for backend in ("lava", "emulator")
     )
-    assert replayed(lava) == 120
+    assert replayed(lava) == 96
     assert_same_model(lava, emulator)

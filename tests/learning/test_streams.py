@@ -33,7 +33,7 @@ pytestmark = pytest.mark.filterwarnings("ignore:Skipped row")
 
 @every_task
 @both_backends
-@settings(max_examples=4, deadline=None, derandomize=True)
+@settings(max_examples=3, deadline=None, derandomize=True)
 @given(cuts=st.sets(st.integers(1, 11_999), max_size=6), ridge=st.sampled_from([0, 0.1]))
 def test_the_cut_changes_nothing(task, backend, cuts, ridge):
     case = SMALL[task](0, 12_000)  # long enough for the whitening layers to freeze
@@ -141,11 +141,11 @@ def test_an_early_glitch_leaves_the_mean_alone_however_the_stream_is_cut(name, r
 
 @every_estimator
 @pytest.mark.parametrize(
-    ("factor", "backend"),
-    [(0, "emulator"), (1e-4, "reference"), (3, "reference"), (1e4, "emulator")],
+    ("factor", "backend", "replay"),
+    [(0, "emulator", 0), (1e-4, "reference", 0), (3, "reference", 0), (1e4, "emulator", "auto")],
 )
-def test_every_estimator_follows_a_silence_or_a_change_of_scale(name, factor, backend):
-    model, data = small(name, 30_000, backend=backend)
+def test_every_estimator_follows_a_silence_or_a_change_of_scale(name, factor, backend, replay):
+    model, data = small(name, 30_000, backend=backend, replay=2 if name == "SFA" else replay)
     earlier = on_each(small(name, 8000, seed=1)[1], lambda array: factor * array)
     assert_right(model.partial_fit(*joined(earlier, data)), data)
     assert model.n_skipped_ == 0

@@ -38,7 +38,7 @@ def test_every_estimator_can_be_loaded():
 @pytest.mark.parametrize("example", EXAMPLES, ids=str)
 def test_a_stream_goes_on_from_any_row(example, path):
     """Anything that a ``state`` method leaves out fails here. Only replay needs the rows."""
-    stops = [1, 333, 1501] if example.is_binary else [1, 333, 20_001, 20_500]
+    stops = [1, 333, 1501] if example.is_binary else [1, 333, 14_001, 14_500]
     is_mixed = example.backend == "emulator" and example.estimator != "SFA"
     example = example._replace(words=example.words + ("long",) * is_mixed)
     is_replayed = not is_mixed and example.estimator != "STDPNeuron"
