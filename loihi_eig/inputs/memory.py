@@ -33,6 +33,7 @@ class Memory:
         self.reservoirs = [Reservoir(*shape) for _ in range(count * is_used)]
         self.waiting: tuple[Parts, ...] = ()
         self.n_rows = self.n_drawn = 0  # that have entered, and that it has given
+        self.n_let_in = 0  # at the last checkpoint
 
     @property
     def is_ready(self) -> bool:

@@ -81,6 +81,7 @@ class Statistics:
         # Each group's rows from before any could be judged, with their numbers in a last column.
         self.opening: list[Floats] = []
         self.skips_glitches = self.is_opening = skips_glitches
+        self.has_purged = False  # as the last block closed
 
     @property
     def latest(self) -> Floats:

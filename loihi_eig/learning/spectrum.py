@@ -12,6 +12,7 @@ from loihi_eig.reference.metrics import row_cosines
 
 NOTHING_LEFT = 1e-12  # of the samples' variance
 LOOK_GROWTH = 1.15  # of the rows, between two looks. Blocks can be far shorter
+LAST_LOOKS = 1.6  # times the rows after which the slowest output has had its time
 PATIENCE = 4  # times the usual limit of rows, for an output whose rate has to be low
 # A row that has learned for so long, and still turns by so much (sin²), has a rival of nearly the
 # same eigenvalue. It is done once its eigenvalue grows by less than such a share.
@@ -28,7 +29,7 @@ class SpectrumAgreement(Agreement):
     def __init__(self, learner: Learner, sample: Parts, resolution: float) -> None:
         super().__init__(learner, sample)
         self.resolution, self.usual_rows_max = resolution, self.rows_max
-        self.looked_at = 0
+        self.looked_at = 0  # rows
         self.targets = learner.encoder.plain(sample, TARGET)
 
     def is_weak(self, totals: Totals) -> NDArray[np.bool_]:
@@ -67,5 +68,6 @@ class SpectrumAgreement(Agreement):
         has_settled, stretches = super().check(), self.window.stretches
         time = sum(totals.learning_time for totals in stretches)
         is_slow = np.min(time) < 2 * LONG_TIME and not self.learner.network.output.is_binary
-        self.rows_max = self.usual_rows_max * (PATIENCE if is_slow else 1)
+        enough = max(self.usual_rows_max, int(LAST_LOOKS * self.looked_at))
+        self.rows_max = PATIENCE * self.usual_rows_max if is_slow else min(self.rows_max, enough)
         return has_settled

@@ -12,6 +12,7 @@ from loihi_eig.learning.rates import Rates
 from loihi_eig.learning.timeline import Stretch, Timeline, disorder, likeness
 from loihi_eig.learning.whitening import WhiteningSchedule
 from loihi_eig.processes.state import Tree
+from loihi_eig.reference.arrays import Floats
 
 # The disorder, averaged over a few blocks, that independent rows hardly ever reach. A task that
 # joins rows needs them to depend on each other, so it allows more.
@@ -45,36 +46,38 @@ class Stream(Controller):
 
     def take_stock(self, learner: Learner) -> None:
         statistics, timeline = learner.statistics, self.timeline
-        before, was_silent = statistics.total, not statistics.variance.any()
         self.block_length = learner.n_rows - self.block_start
         start, self.block_start = self.block_start, learner.n_rows
-        was_long, (latest, has_late_rows) = timeline.rows >= ENOUGH_ROWS, statistics.close_block()
+        before, was_long = statistics.total, timeline.rows >= ENOUGH_ROWS
+        was_silent = was_long and not statistics.variance.any()
+        latest, has_late_rows = statistics.close_block()
         timeline.add(Stretch(learner.n_rows, self.block_length, latest))
-        if statistics.has_purged:
+        has_leapt = was_long and self.has_leapt(learner)
+        if statistics.has_purged:  # the sums before it held a glitch
             timeline.stretches = [Stretch(learner.n_rows, timeline.rows, statistics.total)]
-
-        weights = statistics.variance * statistics.scaling.gain**2
-        if not statistics.has_purged:
-            self.disorder += DISORDER_SPEED * (disorder(latest, before, weights) - self.disorder)
-        has_events = has_late_rows and not statistics.has_purged
-        has_leapt = was_long and weights.sum() > OUTGROWN * self.power(learner)
-        if self.disorder > self.disorder_max(learner) or has_events or has_leapt:
+        elif has_late_rows or has_leapt or self.is_disordered(learner, latest, before):
             self.is_mixed = False
-        elif self.is_mixed and learner.age < YOUNG_STREAM and learner.memory.reservoirs:
-            rows = learner.memory.latest(LIKENESS_ROWS) * statistics.scaling.gain[TARGET]
-            self.is_mixed = len(rows) < LIKENESS_ROWS or not likeness(rows) > self.likeness_max
-        if was_silent and was_long and latest[:, SQUARES].any():  # a silence says nothing
+
+        may_change = self.memory == "auto" and not self.is_mixed
+        if was_silent and latest[:, SQUARES].any():  # a silence says nothing of the signal
             self.start_at(learner, start)
-        elif (
-            self.memory == "auto"
-            and not self.is_mixed
-            and (row := timeline.change(statistics.variance))
-        ):
+        elif may_change and (row := timeline.change(statistics.variance)):
             self.start_at(learner, row)
         elif has_late_rows or has_leapt or self.has_outgrown_whitening(learner):
             learner.restart()
         while self.span and timeline.rows - timeline.stretches[0].rows >= self.span:
             self.forget_before(learner, timeline.stretches[0].end)
+
+    def is_disordered(self, learner: Learner, latest: Floats, before: Floats) -> bool:
+        gain = learner.statistics.scaling.gain
+        weights = learner.statistics.variance * gain**2
+        self.disorder += DISORDER_SPEED * (disorder(latest, before, weights) - self.disorder)
+        if self.disorder > self.disorder_max(learner):
+            return True
+        if not (self.is_mixed and learner.age < YOUNG_STREAM and learner.memory.reservoirs):
+            return False
+        rows = learner.memory.latest(LIKENESS_ROWS) * gain[TARGET]
+        return len(rows) == LIKENESS_ROWS and likeness(rows) > self.likeness_max
 
     def disorder_max(self, learner: Learner) -> float:
         """Even a short swing of a slow output upsets the neurons of far faster ones."""
@@ -82,10 +85,11 @@ class Stream(Controller):
         is_upset = not learner.is_whitening and variance.min() < UPSET * variance.max()
         return SERIES_DISORDER_MAX if self.is_series and not is_upset else DISORDER_MAX
 
-    def power(self, learner: Learner) -> float:
-        """That of a sample of each group, as they are scaled."""
-        network = learner.network
-        return len(learner.statistics.total) * (sum(network.views) if network.scale_free[0] else 1)
+    def has_leapt(self, learner: Learner) -> bool:
+        """Whether the samples have far more power than they were scaled to."""
+        statistics, network = learner.statistics, learner.network
+        usual = len(statistics.total) * (sum(network.views) if network.scale_free[0] else 1)
+        return bool((statistics.variance * statistics.scaling.gain**2).sum() > OUTGROWN * usual)
 
     def has_outgrown_whitening(self, learner: Learner) -> bool:
         statistics = learner.statistics
