@@ -40,8 +40,8 @@ from loihi_eig.validation import check_settings, same_length, same_names
 Self = TypeVar("Self", bound="OnlineEstimator")
 
 ON_LAVA = ("lava", "loihi2")  # where a run is slow, and can fail
-# A stream's filters are noted after so many more samples, and such a share more.
-SHOWN_SAMPLES, SHOWN_SHARE = 4096, 1 / 8
+# A stream's filters are noted as its samples double, within these steps, and later at such a share.
+SHOWN_SAMPLES, SHOWN_SHARE = (4096, 32_768), 1 / 8
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -266,7 +266,8 @@ class OnlineEstimator(BaseEstimator):
             return
         if stream and not learner.block_rows:
             samples = learner.session.presented
-            if samples - self._shown_at >= max(SHOWN_SAMPLES, SHOWN_SHARE * samples):
+            wait = max(np.clip(self._shown_at, *SHOWN_SAMPLES), SHOWN_SHARE * samples)
+            if samples - self._shown_at >= wait:
                 self._note_shown()
                 self._shown_at = samples
         if self.record_every and learner.n_rows % self.record_every == 0:

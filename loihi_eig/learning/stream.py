@@ -14,9 +14,9 @@ from loihi_eig.learning.whitening import WhiteningSchedule
 from loihi_eig.processes.state import Tree
 from loihi_eig.reference.arrays import Floats
 
-# The disorder, averaged over a few blocks, that independent rows hardly ever reach. A task that
-# joins rows needs them to depend on each other, so it allows more.
-DISORDER_MAX, SERIES_DISORDER_MAX, DISORDER_SPEED = 8.0, 64.0, 0.25
+# Limits of the disorder, averaged over a few blocks. Rows that depend a little on each other stay
+# below the first. A task that joins rows needs that dependence, and allows more unless it is upset.
+DISORDER_MAX, SERIES_DISORDER_MAX, UPSET_DISORDER_MAX, DISORDER_SPEED = 16.0, 64.0, 8.0, 0.25
 # A young stream's blocks are too short to show that, so its neighbouring rows are compared.
 LIKENESS_MAX, SERIES_LIKENESS_MAX, LIKENESS_ROWS, YOUNG_STREAM = 0.6, 0.8, 96, 512
 UPSET = 0.08  # of the strongest output's variance
@@ -81,9 +81,11 @@ class Stream(Controller):
 
     def disorder_max(self, learner: Learner) -> float:
         """Even a short swing of a slow output upsets the neurons of far faster ones."""
+        if not self.is_series:
+            return DISORDER_MAX
         variance = learner.find(Rates).levels.variance
         is_upset = not learner.is_whitening and variance.min() < UPSET * variance.max()
-        return SERIES_DISORDER_MAX if self.is_series and not is_upset else DISORDER_MAX
+        return UPSET_DISORDER_MAX if is_upset else SERIES_DISORDER_MAX
 
     def has_leapt(self, learner: Learner) -> bool:
         """Whether the samples have far more power than they were scaled to."""
