@@ -266,7 +266,8 @@ class OnlineEstimator(BaseEstimator):
             return
         if stream and not learner.block_rows:
             samples = learner.session.presented
-            wait = max(np.clip(self._shown_at, *SHOWN_SAMPLES), SHOWN_SHARE * samples)
+            doubled = 0 if learner.n_replayed else self._shown_at  # replay keeps the rates high
+            wait = max(np.clip(doubled, *SHOWN_SAMPLES), SHOWN_SHARE * samples)
             if samples - self._shown_at >= wait:
                 self._note_shown()
                 self._shown_at = samples

@@ -14,9 +14,10 @@ from loihi_eig.learning.whitening import WhiteningSchedule
 from loihi_eig.processes.state import Tree
 from loihi_eig.reference.arrays import Floats
 
-# Limits of the disorder, averaged over a few blocks. Rows that depend a little on each other stay
-# below the first. A task that joins rows needs that dependence, and allows more unless it is upset.
-DISORDER_MAX, SERIES_DISORDER_MAX, UPSET_DISORDER_MAX, DISORDER_SPEED = 16.0, 64.0, 8.0, 0.25
+# The disorder, averaged over a few blocks, that independent rows hardly ever reach. A task that
+# joins rows needs them to depend on each other, so it allows more unless that upsets it.
+DISORDER_MAX, SERIES_DISORDER_MAX, DISORDER_SPEED = 8.0, 64.0, 0.25
+MEANS_SHARE = 0.5  # in other tasks, whose rules a slightly slow signal does not disturb
 # A young stream's blocks are too short to show that, so its neighbouring rows are compared.
 LIKENESS_MAX, SERIES_LIKENESS_MAX, LIKENESS_ROWS, YOUNG_STREAM = 0.6, 0.8, 96, 512
 UPSET = 0.08  # of the strongest output's variance
@@ -71,7 +72,8 @@ class Stream(Controller):
     def is_disordered(self, learner: Learner, latest: Floats, before: Floats) -> bool:
         gain = learner.statistics.scaling.gain
         weights = learner.statistics.variance * gain**2
-        self.disorder += DISORDER_SPEED * (disorder(latest, before, weights) - self.disorder)
+        found = disorder(latest, before, weights, 1.0 if self.is_series else MEANS_SHARE)
+        self.disorder += DISORDER_SPEED * (found - self.disorder)
         if self.disorder > self.disorder_max(learner):
             return True
         if not (self.is_mixed and learner.age < YOUNG_STREAM and learner.memory.reservoirs):
@@ -85,7 +87,7 @@ class Stream(Controller):
             return DISORDER_MAX
         variance = learner.find(Rates).levels.variance
         is_upset = not learner.is_whitening and variance.min() < UPSET * variance.max()
-        return UPSET_DISORDER_MAX if is_upset else SERIES_DISORDER_MAX
+        return DISORDER_MAX if is_upset else SERIES_DISORDER_MAX
 
     def has_leapt(self, learner: Learner) -> bool:
         """Whether the samples have far more power than they were scaled to."""

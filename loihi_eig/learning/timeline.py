@@ -22,7 +22,7 @@ def lasts(rows: float, rows_before: float) -> bool:
     return rows >= max(LASTING_ROWS, LASTING_SHARE * rows_before)
 
 
-def disorder(latest: Floats, total: Floats, weights: Floats) -> float:
+def disorder(latest: Floats, total: Floats, weights: Floats, means_share: float) -> float:
     """How many times more a block differs from the rows before it than independent rows would.
 
     It compares means and variances, each against its own noise, so heavy tails do not raise it.
@@ -37,6 +37,7 @@ def disorder(latest: Floats, total: Floats, weights: Floats) -> float:
         fourths = np.maximum(latest[:, FOURTHS] / rows, total[:, FOURTHS] / before)
         ratios = np.array([shift / np.maximum(power, usual), (power - usual) ** 2 / fourths])
     ratios[~np.isfinite(ratios)] = 0
+    ratios[0] *= means_share
     return float((ratios * (weights / (1 / rows + 1 / before))).sum(axis=2).max())
 
 

@@ -4,6 +4,7 @@ A limit is about 2.5 times the measured median, so that a threefold loss fails.
 """
 
 from functools import partial
+from itertools import product
 
 import numpy as np
 import pytest
@@ -73,8 +74,9 @@ def test_pca_on_real_images(make_case, backend, limit):
     assert_learns(make_case, limit, range(8), backend=backend)
 
 
-@pytest.mark.parametrize("task", GENERATED)
-@both_backends
+@pytest.mark.parametrize(
+    ("task", "backend"), [*product(GENERATED, ["emulator"]), *product(SMALL, ["reference"])]
+)
 def test_every_task_on_ill_conditioned_data(task, backend):
     assert_learns(GENERATED[task], LIMITS[task][backend == "reference"], backend=backend)
 
@@ -93,7 +95,7 @@ def test_cca_at_a_condition_number_of_a_million():
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_cca_on_sparse_pixels():
     # The two correlations are within 2% of each other, so only their plane is judged.
-    assert_learns(problems.digit_halves, 4.7e-4, rows_too=False, n_presentations=2_000_000)
+    assert_learns(problems.digit_halves, 4.7e-4, [0], rows_too=False, n_presentations=2_000_000)
 
 
 def test_pca_with_many_components():

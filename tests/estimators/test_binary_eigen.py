@@ -146,7 +146,7 @@ def test_the_cut_changes_nothing(task, cuts):
 
 def test_a_stream_is_learned_in_one_pass_and_followed():
     before, after = twelve(0, 60_000), twelve(1, 60_000)
-    model = binary(before, record_every=20_000).partial_fit(*before.data)
+    model = binary(before, replay=0, record_every=20_000).partial_fit(*before.data)
     assert_solves(before, model, 2e-3)
     variances = before.problem.solve()[0][:2]
     np.testing.assert_allclose(model.eigenvalues_, variances, rtol=0.03)

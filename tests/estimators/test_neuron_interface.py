@@ -47,8 +47,8 @@ def assert_same(first, second):
 )
 def test_cuts_reads_and_pickles_change_nothing(name, backend):
     X = stream(1500)
-    whole = make(name, backend=backend, record_every=400).partial_fit(X)
-    cut = make(name, backend=backend, record_every=400)
+    options = {"backend": backend, "record_every": 400, "replay": int("stdp" not in name.lower())}
+    whole, cut = make(name, **options).partial_fit(X), make(name, **options)
     for start, stop in pairwise([0, 1, 2, 9, 300, 301, 777, 1500]):
         cut.partial_fit(X[start:stop]).transform(X[:2])
         cut = pickle.loads(pickle.dumps(cut))

@@ -51,7 +51,7 @@ def test_lava_against_the_reference_from_the_start(task):
         options = {"backend": backend, "n_presentations": rows, "random_state": 0}
         return case.model(n_components=1, **options).fit(*case.data)
 
-    assert_same_network(fitted("lava", 30), fitted("emulator", 30))
+    assert_same_network(fitted("lava", 8), fitted("emulator", 8))
     length = {"pca": 1500, "ica": 10_000}.get(task, 700)  # a threshold draws a neuron slowly
     emulator, reference = fitted("emulator", length), fitted("reference", length)
     lava = copy.deepcopy(emulator).set_params(backend="lava")

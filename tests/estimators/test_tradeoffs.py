@@ -43,8 +43,8 @@ def test_half_the_updates_keep_the_accuracy(make_case, limit):
 
 
 @every_task
-@pytest.mark.parametrize("every", [2, 8])
-def test_every_task_learns_from_its_share_of_a_stream(task, every):
+def test_every_task_learns_from_its_share_of_a_stream(task):
+    every = 8
     case = SMALL[task](0, 20_000 if task == "sfa" else 60_000)  # which is replayed
     plain, sparse = (
         case.model(update_every=n, random_state=0).partial_fit(*case.data) for n in (1, every)

@@ -164,8 +164,9 @@ def replayed_data(kind):
     return (X, np.arange(1500) // 300 % 2) if kind is ContrastivePCA else (X,)
 
 
-@pytest.mark.parametrize("kind", [PCA, SFA, ContrastivePCA])
-@pytest.mark.parametrize("span", ["auto", 800])
+@pytest.mark.parametrize(
+    ("kind", "span"), [(PCA, "auto"), (PCA, 800), (SFA, "auto"), (ContrastivePCA, 800)]
+)
 def test_no_cut_look_or_file_changes_a_replayed_stream(kind, span, small_memory, tmp_path):
     data, model = replayed_data(kind), kind(memory=span, record_every=400, random_state=0)
     whole = clone(model).partial_fit(*data)

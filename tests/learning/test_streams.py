@@ -71,7 +71,8 @@ def test_a_replaced_subspace_is_learned_within_30000_rows(backend):
 @pytest.mark.parametrize("factor", [0, 1e-3, 1e3])
 def test_learning_follows_a_change_of_scale(make_case, factor):
     case, earlier = make_case(0), make_case(1, 30_000)
-    model = case.model(random_state=0).partial_fit(*(factor * array for array in earlier.data))
+    model = case.model(replay="auto" if factor < 1 else 1, random_state=0)
+    model.partial_fit(*(factor * array for array in earlier.data))
     assert case.error(model.partial_fit(*case.data).components_) <= 1e-3
     assert model.n_skipped_ == 0
 
@@ -153,7 +154,8 @@ def test_every_estimator_follows_a_silence_or_a_change_of_scale(name, factor, ba
 
 @every_estimator
 def test_every_estimator_follows_a_stream_that_opens_sorted_by_class(name):
-    model, data = small(name, 30_000 if name in ("SFA", "STDPNeuron") else 10_000)
+    rows = 30_000 if name in ("SFA", "STDPNeuron") else 10_000
+    model, data = small(name, rows, replay=0 if name == "STDPNeuron" else 8)
     classes = np.digitize(data[0][:, 0], np.quantile(data[0][:, 0], [0.25, 0.5, 0.75]))
     order = np.argsort(classes[:4000], kind="stable")
     assert_right(model.partial_fit(*joined([array[order] for array in data], data)), data)

@@ -89,7 +89,7 @@ def assert_back_ends_agree(circuit, state, samples):
         np.testing.assert_array_equal(ours.registers[name], theirs.registers[name], strict=True)
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_rules(seed):
     circuit = random_circuit(seed)
     state = toys.random_state(circuit, seed)

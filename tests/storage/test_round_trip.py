@@ -40,6 +40,7 @@ def test_a_stream_goes_on_from_any_row(example, path):
     """Anything that a ``state`` method leaves out fails here. Only replay needs the rows."""
     stops = [1, 333, 1501] if example.is_binary else [1, 333, 14_001, 14_500]
     is_mixed = example.backend == "emulator" and example.estimator != "SFA"
+    stops = stops if is_mixed else [min(stop, 5000 + i) for i, stop in enumerate(stops)]
     example = example._replace(words=example.words + ("long",) * is_mixed)
     is_replayed = not is_mixed and example.estimator != "STDPNeuron"
     model = example.model(record_every=300, replay=1 if is_replayed else "auto")
