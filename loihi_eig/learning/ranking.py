@@ -9,6 +9,7 @@ import numpy as np
 from loihi_eig.learning.averaging import Averaging
 from loihi_eig.learning.learner import Controller, Learner
 from loihi_eig.learning.rates import Rates
+from loihi_eig.learning.restarts import Restarts
 
 # A later neuron has to be so many times less Gaussian, and by more than the measure's noise.
 LEAD, MARGIN = 4.0, 0.04
@@ -32,6 +33,7 @@ class Ranking(Controller):
         levels.variance, levels.error = levels.variance[order], levels.error[order]
         levels.peaks = levels.peaks[:, order]
         learner.find(Averaging).window.clear()
+        learner.find(Restarts).begin(learner)  # or the move would look like a change of the stream
 
     def describe(self, learner: Learner) -> list[str]:
         return ["Moved any nearly Gaussian neuron behind the others."]

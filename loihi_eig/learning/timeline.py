@@ -118,9 +118,11 @@ class Timeline:
         """
         rows = np.array([stretch.rows for stretch in self.stretches])
         before, after = np.cumsum(rows) - rows, self.rows - np.cumsum(rows)
-        places = np.flatnonzero((after >= LASTING_ROWS) & (after + rows >= LASTING_SHARE * before))
-        if not len(places) or len(rows) < 3:
+        has_lasted = (after >= LASTING_ROWS) & (after + rows >= LASTING_SHARE * before)
+        if not has_lasted.any() or len(rows) < 3:
             return None
+        # The step may lie in the stretch after those, and must then be given its time too.
+        places = np.arange(min(np.flatnonzero(has_lasted)[-1] + 2, len(rows) - 1))
         sums = np.array([stretch.sums for stretch in self.stretches])
         counts = sums[:, :, COUNT, :1]
         scale = np.where(variance > 0, variance, np.inf)
@@ -131,7 +133,8 @@ class Timeline:
         of_spreads = steps[..., variance.shape[1] :]
         of_spreads[(before[places] < QUIET_OPENING)[:, None, None] & (of_spreads > 0)] = 0
         best = np.abs(steps).max(axis=(1, 2))
-        return self.stretches[places[best.argmax()]].end if best.max() > ABRUPT else None
+        place = best.argmax()
+        return self.stretches[place].end if best[place] > ABRUPT and has_lasted[place] else None
 
     def state(self) -> Tree:
         ends, rows = (np.array([s[i] for s in self.stretches], np.int64) for i in range(2))
