@@ -32,9 +32,14 @@ def lone_suspects(block: Block) -> NDArray[np.bool_]:
     return is_lone
 
 
+def size_limit(largest: Floats | float) -> Floats:
+    """Above which a row is outsized. Both it and the largest row so far are in mean powers."""
+    return np.maximum(OUTSIZED_FROM**2, TAIL_STEP**2 * largest)
+
+
 def rarity_at(powers: Floats, largest: float = 0.0) -> Floats:
     """For views of these mean powers, where the largest row so far had so many times the mean."""
-    limit = max(OUTSIZED_FROM**2, TAIL_STEP**2 * largest)
+    limit = size_limit(largest)
     return np.divide(1 / limit, powers, out=np.zeros_like(powers), where=powers > 0)
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from loihi_eig.inputs.reservoir import ANY_SIZE, Reservoir
-from loihi_eig.inputs.samples import Kind, Parts
+from loihi_eig.inputs.samples import Kind, Parts, joined
 from loihi_eig.processes.state import Tree, conformed, require, rows_like
 from loihi_eig.reference.arrays import Floats, inverse_root
 
@@ -40,7 +40,7 @@ class Memory:
         return bool(self.reservoirs) and all(reservoir.is_ready for reservoir in self.reservoirs)
 
     def wait(self, parts: Parts) -> None:
-        self.waiting += (Parts(parts.values.copy(), parts.groups.copy()),)
+        self.waiting += (parts.copy(),)
 
     def let_in(self, end: int, mean: Floats, variance: Floats) -> None:
         """The waiting rows, which came just before row ``end``. Large ones are preferred."""
@@ -121,7 +121,3 @@ class Memory:
             self.waiting = (Parts(values, groups[-1]),)
         last_group = int(self.kind is not Kind.PLAIN)
         require(all(((each >= -1) & (each <= last_group)).all() for each in groups), "memory")
-
-
-def joined(pieces: tuple[Parts, ...]) -> Parts:
-    return Parts(*map(np.concatenate, zip(*pieces, strict=True)))

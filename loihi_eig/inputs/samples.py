@@ -1,6 +1,6 @@
 """The ways in which a task's rows become samples."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from enum import Enum
 from typing import NamedTuple
 
@@ -18,6 +18,13 @@ class Parts(NamedTuple):
 
     values: NDArray[np.floating]
     groups: NDArray[np.int8]
+
+    def copy(self) -> "Parts":
+        return Parts(self.values.copy(), self.groups.copy())
+
+
+def joined(pieces: Iterable[Parts]) -> Parts:
+    return Parts(*map(np.concatenate, zip(*pieces, strict=True)))
 
 
 class Kind(Enum):

@@ -170,8 +170,7 @@ class Statistics:
                 block.peaks[group] = max(block.peaks[group], block.sizes[place])
                 block.sizes[place] = 0
         latest, has_late_rows = self.latest, bool(block.tallies[OUTSIZED, :, COUNT, 0].any())
-        limits = np.maximum(glitches.OUTSIZED_FROM**2, glitches.TAIL_STEP**2 * self.largest)
-        self.largest = np.maximum(self.largest, block.peaks * limits)
+        self.largest = np.maximum(self.largest, block.peaks * glitches.size_limit(self.largest))
         block.tallies[:] = block.peaks[:] = 0
         self.take_up(merged(self.total, latest), keeps_largest=True)
         return latest, self.has_purged or has_late_rows

@@ -4,9 +4,7 @@ A call costs many times more than a row. How a stream is cut changes nothing tha
 small calls are joined, until the queue is full or the model is read.
 """
 
-import numpy as np
-
-from loihi_eig.inputs.samples import Parts
+from loihi_eig.inputs.samples import Parts, joined
 
 CALL_ROWS_MAX, QUEUE_ROWS_MAX = 16, 256
 
@@ -17,9 +15,8 @@ class Queue:
         self.n_rows = 0
 
     def add(self, parts: Parts, n_rows: int) -> None:
-        values, groups = parts
-        self.waiting.append(Parts(values.copy(), groups.copy()))  # the user may fill them anew
+        self.waiting.append(parts.copy())  # the user may fill them anew
         self.n_rows += n_rows
 
     def parts(self) -> Parts:
-        return Parts(*map(np.concatenate, zip(*self.waiting, strict=True)))
+        return joined(self.waiting)
